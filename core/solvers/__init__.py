@@ -1,0 +1,1 @@
+"""The three readings of a seeded graph. Solvers know graphs, never images."""

@@ -1,0 +1,1 @@
+"""Pictures to try the app on, each with starter seeds."""
