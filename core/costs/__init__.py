@@ -1,0 +1,1 @@
+"""From an image and its seeds to a directed graph."""
