@@ -102,13 +102,17 @@ class Graph:
             shapes = ", ".join(str(part.shape) for part in added)
             raise InputError(f"tails, heads and costs must be lists of one length, not {shapes}")
         _check_costs(added[2])
-        tails, heads, costs = map(np.concatenate, zip(self._listed(), added, strict=True))
+        tails, heads, costs = map(np.concatenate, zip(self.listed_edges(), added, strict=True))
         present = np.flatnonzero(costs < np.inf)
         order = present[np.argsort(tails[present], kind="stable")]
         starts = np.cumsum(np.bincount(tails[order] + 1, minlength=self.node_count + 1))
         return replace(
             self, listed_starts=starts, listed_heads=heads[order], listed_costs=costs[order]
         )
+
+    def grid_only(self) -> Graph:
+        """This graph without its listed edges."""
+        return self._unlisted(self.steps, self.grid_costs)
 
     def reversed(self) -> Graph:
         """Every edge turned round. Its in-forests are this graph's out-forests."""
@@ -117,7 +121,7 @@ class Graph:
             at_tails, at_heads = step_slices(step)
             planes[self.steps.index(tuple(-move for move in step))][at_heads] = plane[at_tails]
         grid = self._unlisted(self.steps, planes)
-        tails, heads, costs = self._listed()
+        tails, heads, costs = self.listed_edges()
         return grid.with_edges(heads, tails, costs) if len(costs) else grid
 
     def edges(self) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]:
@@ -126,12 +130,20 @@ class Graph:
         for plane, shift in zip(self.grid_costs, self.shifts, strict=True):
             present = np.flatnonzero(plane < np.inf)
             parts.append((present, present + shift, plane.ravel()[present]))
-        tails, heads, costs = map(np.concatenate, zip(*parts, self._listed(), strict=True))
+        tails, heads, costs = map(np.concatenate, zip(*parts, self.listed_edges(), strict=True))
         return tails.astype(np.int64, copy=False), heads.astype(np.int64, copy=False), costs
 
     @property
     def node_count(self) -> int:
         return math.prod(self.shape)
+
+    @cached_property
+    def is_whole_grid(self) -> bool:
+        """Whether this is a grid with no edge missing, so that every node reaches every other."""
+        inner = zip(self.grid_costs, map(step_slices, self.steps), strict=True)
+        return bool(self.steps) and all(
+            plane[at_tails].max(initial=0) < np.inf for plane, (at_tails, _) in inner
+        )
 
     @cached_property
     def shifts(self) -> NDArray[np.int64]:
@@ -143,7 +155,8 @@ class Graph:
         grid = f"{len(self.steps)} neighbours, " if self.steps else ""
         return f"Graph(shape={self.shape}, {grid}{len(self.listed_costs)} listed edges)"
 
-    def _listed(self) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]:
+    def listed_edges(self) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]:
+        """Like `edges`, but only those that are not part of the grid."""
         degrees = np.diff(self.listed_starts)
         tails = np.repeat(np.arange(len(degrees), dtype=np.int32), degrees)
         return tails, self.listed_heads, self.listed_costs

@@ -12,6 +12,10 @@ from numpy.typing import NDArray
 from dprobws.core.errors import InputError
 from dprobws.core.memory import require_memory
 
+Table = NDArray[np.float32]
+Rows = Callable[[int | None], Table]
+"""Builds the flat probabilities of the label at one position in the label ids, or of all."""
+
 METHOD_TITLES = {
     "dprobws": "DProbWS",
     "power-watershed": "Directed Power Watershed",
@@ -58,8 +62,7 @@ class Result:
     label_ids: NDArray[Any]
     confidence: NDArray[np.float32] = field(repr=False)
     _entropy: NDArray[np.float32] = field(repr=False)
-    _rows: Callable[[int | None], NDArray[np.float32]] = field(repr=False)
-    """Builds the probabilities of the label at one position in `label_ids`, or of all."""
+    _rows: Rows = field(repr=False)
     parents: NDArray[np.int32] | None = field(default=None, repr=False)
     forest_cost: float | None = None
     tied: NDArray[np.bool_] | None = field(default=None, repr=False)

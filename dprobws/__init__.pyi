@@ -1,10 +1,30 @@
 from . import metrics as metrics
 from .core.costs.settings import PRESETS as PRESETS
 from .core.costs.settings import CostSettings as CostSettings
+from .core.editing.plane import Plane as Plane
+from .core.editing.session import Session as Session
 from .core.errors import ConvergenceError as ConvergenceError
 from .core.errors import InputError as InputError
+from .core.files.tables import read_graph as read_graph
 from .core.graph import Graph as Graph
+from .core.graphs.anchors import AnchorGraph as AnchorGraph
+from .core.graphs.anchors import anchor_graph as anchor_graph
+from .core.graphs.commute import commute_times as commute_times
+from .core.graphs.densifiers.densify import Densifier as Densifier
+from .core.graphs.densifiers.densify import HumbleEmbedding as HumbleEmbedding
+from .core.graphs.densifiers.densify import densify as densify
+from .core.graphs.embedding import CommuteEmbedding as CommuteEmbedding
+from .core.graphs.embedding import commute_clusters as commute_clusters
+from .core.graphs.embedding import commute_embedding as commute_embedding
+from .core.graphs.features import neighbour_graph as neighbour_graph
+from .core.graphs.statistics import ForestStatistics as ForestStatistics
+from .core.graphs.statistics import forest_statistics as forest_statistics
+from .core.graphs.teleport import solve_teleporting as solve_teleporting
+from .core.graphs.weights import undirected as undirected
 from .core.result import Result as Result
+from .core.segment import image_graph as image_graph
+from .core.segment import segment as segment
+from .core.solvers.problem import Problem as Problem
 from .core.solvers.problem import solve as solve
 
 __version__: str

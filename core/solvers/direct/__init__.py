@@ -1,0 +1,1 @@
+"""Exact absorption probabilities by elimination that never subtracts."""

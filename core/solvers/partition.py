@@ -1,0 +1,92 @@
+"""The distribution over in-forests as a whole, by the directed matrix-tree theorem.
+
+The summed weight of all forests is the determinant of the out-Laplacian without the seeds, which
+is the product of the pivots of its elimination. Nodes that reach no seed are left out.
+"""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dprobws.core.graph import Graph
+from dprobws.core.solvers.arrays import FREE, Edges, Indices
+from dprobws.core.solvers.direct.packs import WIDE
+from dprobws.core.solvers.direct.sparse import Pattern, SparseSystem
+from dprobws.core.solvers.direct.weights import edge_weights
+from dprobws.core.solvers.limit.power import edge_orders, separating_mu
+from dprobws.core.solvers.problem import Problem, check_mu
+
+
+def log_partition(graph: Graph, seeds: ArrayLike, mu: float) -> float:
+    """The logarithm of the sum of ``exp(-mu * cost)`` over all in-forests."""
+    problem, mu = Problem(graph, seeds), check_mu(mu)
+    if problem.is_limit(mu):
+        return _limit_moments(problem, mu)[0]
+    least, _, log_sum = _excess_sum(problem.graph, problem.roles)
+    return log_sum(mu) - mu * least
+
+
+def forest_moments(graph: Graph, seeds: ArrayLike, mu: float) -> tuple[float, float, float]:
+    """The log partition function, the expected cost and the entropy of the forests.
+
+    The expected cost is minus the slope of the first in `mu`, found by extrapolated differences.
+    """
+    from scipy.differentiate import derivative
+
+    problem, mu = Problem(graph, seeds), check_mu(mu)
+    if problem.is_limit(mu):
+        return _limit_moments(problem, mu)
+    least, spread, log_sum = _excess_sum(problem.graph, problem.roles)
+    excess = 0.0
+    if spread:
+        # Steps start at the scale on which the weights change, and stay at mu >= 0.
+        step, direction = max(mu / 4, 0.25 / spread), int(mu * spread < 0.25)
+        slope = derivative(
+            lambda steps: np.vectorize(log_sum, [float])(mu + step * steps),
+            0.0,
+            initial_step=1.0,
+            step_direction=direction,
+            tolerances={"rtol": 1e-9, "atol": 1e-11},
+            maxiter=6,
+        )
+        excess = -float(slope.df) / step
+    here = log_sum(mu)
+    # Differences leave noise of either sign where one forest has all the weight.
+    return here - mu * least, least + excess, max(here + mu * excess, 0.0)
+
+
+def _limit_moments(problem: Problem, mu: float) -> tuple[float, float, float]:
+    found, cost = problem.contraction, problem.forest_cost
+    orders = edge_orders(found)
+    tight = Graph.from_edges(len(problem.roles), found.tails, found.heads, orders)
+    least, _, log_sum = _excess_sum(tight, problem.roles)
+    gap = separating_mu(found.tails)
+    entropy = log_sum(gap, orders[problem.forest.chosen].sum() - least)
+    return entropy - (mu * cost if cost else 0.0), cost, entropy
+
+
+def _excess_sum(graph: Graph, roles: Indices) -> tuple[float, float, Callable[..., float]]:
+    """Split a forest's cost into the sum of each node's least cost, and an excess.
+
+    Returns that sum, the largest excess of an edge, and a function of `mu` and of an offset: the
+    logarithm of the sum of ``exp(-mu * (excess - offset))`` over the forests.
+    """
+    tails, _, costs = graph.edges()
+    tails, costs = tails[roles[tails] == FREE], costs[roles[tails] == FREE]
+    least = np.full(len(roles), math.inf)
+    np.minimum.at(least, tails, costs)
+    roles = np.minimum(roles, 0)  # One label serves.
+    system = SparseSystem(graph, roles, 1, Pattern(graph, roles))
+
+    def log_sum(mu: float, offset: float = 0.0) -> float:
+        factor = system.factorise(edge_weights(Edges.of(graph), mu, WIDE))
+        pivots = factor.pivots[system.tree.pivot_starts[0] :]
+        # In exact fractions, because at a large mu these two nearly cancel.
+        power = sum(map(int, pivots.imag)) + Fraction(mu / math.log(2)) * Fraction(float(offset))
+        return float(np.log(pivots.real).sum()) + float(power) * math.log(2)
+
+    spread = float((costs - least[tails]).max(initial=0))
+    return float(least[roles == FREE].sum()), spread, log_sum
