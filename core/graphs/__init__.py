@@ -1,0 +1,1 @@
+"""Tools for graphs that are not images. The app never loads them."""
