@@ -1,0 +1,1 @@
+"""The heaviest graph whose cuts, or whose spectrum, a given graph bounds."""
