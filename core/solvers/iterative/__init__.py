@@ -1,0 +1,1 @@
+"""DProbWS by multilevel iteration, for graphs that direct elimination would fill in."""
