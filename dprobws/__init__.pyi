@@ -6,6 +6,10 @@ from .core.editing.session import Session as Session
 from .core.errors import ConvergenceError as ConvergenceError
 from .core.errors import InputError as InputError
 from .core.files.tables import read_graph as read_graph
+from .core.files.export import export as export
+from .core.files.images import read_image as read_image
+from .core.files.masks import read_labels as read_labels
+from .core.files.picture import Picture as Picture
 from .core.graph import Graph as Graph
 from .core.graphs.anchors import AnchorGraph as AnchorGraph
 from .core.graphs.anchors import anchor_graph as anchor_graph
@@ -21,6 +25,7 @@ from .core.graphs.statistics import ForestStatistics as ForestStatistics
 from .core.graphs.statistics import forest_statistics as forest_statistics
 from .core.graphs.teleport import solve_teleporting as solve_teleporting
 from .core.graphs.weights import undirected as undirected
+from .core.labels import Label as Label
 from .core.result import Result as Result
 from .core.segment import image_graph as image_graph
 from .core.segment import segment as segment

@@ -1,0 +1,88 @@
+"""The `dprobws` command: it opens the app, or hands over to one of `commands`."""
+
+import argparse
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import NoReturn
+
+from dprobws import __version__
+from dprobws.core.errors import ConvergenceError, InputError
+
+COMMANDS = {
+    "segment": "segment an image, a volume or a project, and export the result",
+    "compare": "draw the three methods side by side, with scores if given the truth",
+    "batch": "segment a folder of images or projects",
+    "graph": "label the nodes of a directed graph",
+}
+_FAILED, _MISUSED, _INTERRUPTED = 1, 2, 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(_MISUSED, f"{self.prog}: {message} (see {self.prog} --help)\n")
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    """Run a command line, by default this process's, and return the exit status."""
+    if words is None:
+        words = sys.argv[1:]
+        # Unwinding removes a half-written file, which dying on the spot would not.
+        if words and words[0] in COMMANDS:
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        if words and words[0] in COMMANDS:
+            return _run_command(words[0], words[1:])
+        return _open_app(words)
+    except (InputError, ConvergenceError, OSError) as error:
+        return _fail(str(error), _FAILED)
+    except MemoryError:
+        return _fail("there is not enough memory for this job", _FAILED)
+    except KeyboardInterrupt:
+        return _fail("interrupted", _INTERRUPTED)
+
+
+def _run_command(name: str, words: Sequence[str]) -> int:
+    command = import_module(f"dprobws.app.commands.{name}")
+    parser = _new_parser(f"dprobws {name}", command.__doc__)
+    command.add_arguments(parser)
+    return command.run(parser.parse_intermixed_args(words)) or 0
+
+
+def _open_app(words: Sequence[str]) -> int:
+    listing = "\n".join(f"  {name:<10}{summary}" for name, summary in COMMANDS.items())
+    parser = _new_parser("dprobws", "Seeded segmentation by the Directed Probabilistic Watershed.")
+    parser.usage = "dprobws [IMAGE | PROJECT]\n       dprobws COMMAND ..."
+    parser.epilog = f"commands, each with its own --help:\n{listing}"
+    parser.add_argument(
+        "path", nargs="?", type=Path, metavar="IMAGE | PROJECT", help="open this in the app"
+    )
+    arguments, extra = parser.parse_known_args(words)
+    path = arguments.path
+    if path and not path.exists():
+        commands = "" if path.suffix else f", nor a command ({', '.join(COMMANDS)})"
+        raise InputError(f"{path}: there is no such file{commands}")
+    if extra:
+        parser.error(f"the app opens one file, and takes no options: {' '.join(extra)}")
+    from dprobws.app.launch import launch
+
+    return launch(path)
+
+
+def _new_parser(name: str, description: str | None) -> argparse.ArgumentParser:
+    parser = _Parser(
+        name, description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--version", action="version", version=f"dprobws {__version__}")
+    return parser
+
+
+def _fail(message: str, status: int) -> int:
+    print("dprobws:", *message.splitlines(), file=sys.stderr)
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

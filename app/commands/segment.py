@@ -1,0 +1,52 @@
+"""Segment an image, a volume or a project, and export the result.
+
+examples:
+  dprobws segment photo.jpg strokes.png -o labels.png
+  dprobws segment photo.jpg strokes.png -o object.png --format cutout
+  dprobws segment stack.tif seeds.tif -o nuclei.csv --background 1
+  dprobws segment work.dprobws -o result.json --format coco
+"""
+
+import argparse
+
+from dprobws.app.commands import options
+from dprobws.app.commands.terminal import showing_progress
+from dprobws.core.files.atomic import check_output
+from dprobws.core.files.formats import choose_format
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_files(parser, "OUT", "the file to write; its suffix picks the format")
+    parser.add_argument(
+        "--format", metavar="F", help="a format from the list below, where the suffix does not say"
+    )
+    parser.add_argument(
+        "--only", type=options.numbers, metavar="1,3", help="export only these labels"
+    )
+    options.add_method(parser)
+    options.add_choices(parser)
+    options.list_formats(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from dprobws.app.commands.task import Files, load_task
+    from dprobws.core.files.export import export
+
+    output, files = (
+        arguments.output,
+        Files(arguments.image, arguments.seeds, arguments.boundary_map),
+    )
+    check_output(output, files.paths)
+    task = load_task(files, options.Choices.of(arguments))
+    choose_format(output, arguments.format, task.picture.is_volume)  # Refuse before the long part.
+    with showing_progress():
+        export(
+            output,
+            task.solve(options.methods(arguments)),
+            task.picture,
+            format=arguments.format,
+            labels=task.labels,
+            only=arguments.only,
+            inputs=files.paths,
+        )
+    return 0

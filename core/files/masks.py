@@ -1,0 +1,102 @@
+"""Reading seeds and truth masks as their authors meant them."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dprobws.core.errors import InputError
+from dprobws.core.files.atomic import PathLike
+from dprobws.core.files.images import open_source
+from dprobws.core.files.mask_values import Mask, from_indices, from_paint, whole_numbers
+from dprobws.core.files.picture import size_text
+from dprobws.core.files.planes import Plane, load_plane
+from dprobws.core.files.readers.source import Source
+
+_LOSSY = "lossy compression such as JPEG blurs the colours of labels: save them as PNG or TIFF"
+_PICTURE_LEVELS = 32
+
+
+def read_labels(path: PathLike, plane: Plane = None, axes: str | None = None) -> NDArray[Any]:
+    """Read seeds or a label image as integers, with 0 for "no label".
+
+    Palette indices and grey values are the ids. Coloured strokes on a black, white or transparent
+    ground are numbered from 1 by falling red, green and blue, and soft edges are cut at half
+    strength. `plane` and `axes` are as in `read_image`.
+
+    Raises:
+        InputError: the file cannot be read, or its labels cannot be told apart.
+    """
+    with open_source(path, plane, axes) as source:
+        return _decode(source, plane, is_truth=False).ids
+
+
+def read_seeds(path: PathLike, shape: tuple[int, ...] | None = None, plane: Plane = None) -> Mask:
+    """As `read_labels`, with the file's colours, refusing a picture or a size other than `shape`."""
+    with open_source(path, plane, None) as source:
+        mask = _decode(source, plane, is_truth=False)
+        if not source.holds_ids and _looks_like_a_picture(mask.ids):
+            raise InputError("this looks like a picture, not seeds, which are 0 where unmarked")
+    check_same_size(path, mask.ids.shape, shape)
+    return mask
+
+
+def read_truth(
+    path: PathLike, shape: tuple[int, ...] | None = None, plane: Plane = None
+) -> NDArray[Any]:
+    """Read a ground-truth mask. Its values are kept, for `Truth.matched` to pair with labels.
+
+    Unlike seeds, a mask may be mostly white, and a black and white one may be a JPEG.
+    """
+    with open_source(path, plane, None) as source:
+        values = _decode(source, plane, is_truth=True).ids
+    check_same_size(path, values.shape, shape)
+    return values
+
+
+def check_same_size(
+    path: PathLike, found: tuple[int, ...], expected: tuple[int, ...] | None
+) -> None:
+    if expected is not None and found != expected:
+        turned = " (is one of them rotated?)" if found == expected[::-1] else ""
+        sizes = f"its size is {size_text(found)}, but the image's is {size_text(expected)}"
+        raise InputError(f"{path}: {sizes}{turned}")
+
+
+def _decode(source: Source, plane: Plane, is_truth: bool) -> Mask:
+    if source.lossy and not is_truth:
+        raise InputError(_LOSSY)
+    if source.guessed and source.axes == "YXC" and source.shape[-1] not in (1, 3, 4):
+        source = replace(source, axes="ZYX")  # Labels have no channels, unless they are colours.
+    picture = load_plane(source, plane)
+    values = picture.pixels
+    channels = values.shape[-1]
+    if source.lossy:
+        return _black_and_white(values)
+    if source.palette is not None:
+        return from_indices(values[..., 0], source.palette, source.holds_ids, is_truth)
+    if channels == 1 and source.holds_ids:
+        return Mask(whole_numbers(values[..., 0]))
+    if channels > 1 and "C" in source.axes and not source.guessed and "S" not in source.axes:
+        if picture.is_volume:
+            raise InputError(f"it has {channels} channels, but labels are one channel or colours")
+        # Stacks are often saved with their slices called channels.
+        return Mask(whole_numbers(np.moveaxis(values, -1, 0)))
+    if channels > 4 or (channels == 2 and not picture.has_alpha):
+        raise InputError(f"it has {channels} channels, but labels are one channel or colours")
+    return from_paint(values, is_truth)
+
+
+def _black_and_white(values: NDArray[Any]) -> Mask:
+    dark, bright = values[..., :3].max(axis=-1) < 64, values[..., :3].min(axis=-1) > 191
+    if np.mean(dark | bright) < 0.998:
+        raise InputError(_LOSSY)
+    return Mask((values[..., 0] > 127) * np.uint8(255))
+
+
+def _looks_like_a_picture(ids: NDArray[Any]) -> bool:
+    restless = np.count_nonzero(ids[..., 1:] != ids[..., :-1]) > ids.size / 4
+    return (
+        restless and np.count_nonzero(ids) > ids.size / 2 and len(np.unique(ids)) > _PICTURE_LEVELS
+    )
