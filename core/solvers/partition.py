@@ -59,12 +59,12 @@ def forest_moments(graph: Graph, seeds: ArrayLike, mu: float) -> tuple[float, fl
 
 
 def _limit_moments(problem: Problem, mu: float) -> tuple[float, float, float]:
-    found, cost = problem.contraction, problem.forest_cost
+    found, cost = problem.contraction, problem.forest.cost
     orders = edge_orders(found)
-    tight = Graph.from_edges(len(problem.roles), found.tails, found.heads, orders)
+    tight = Graph.from_edges(len(problem.roles), found.tight.tails, found.tight.heads, orders)
     least, _, log_sum = _excess_sum(tight, problem.roles)
-    gap = separating_mu(found.tails)
-    entropy = log_sum(gap, orders[problem.forest.chosen].sum() - least)
+    gap = separating_mu(found.tight.tails)
+    entropy = log_sum(gap, orders[problem.forest.chosen[problem.roles == FREE]].sum() - least)
     return entropy - (mu * cost if cost else 0.0), cost, entropy
 
 

@@ -14,8 +14,8 @@ from dprobws.core.memory import require_memory
 from dprobws.core.result import Result, Rows, Shares, Table, check_method
 from dprobws.core.seeds import check_seeds
 from dprobws.core.solvers.arrays import FREE, Edges, Indices
-from dprobws.core.solvers.limit.contraction import Contraction, contract, tight_costs
-from dprobws.core.solvers.limit.forest import Forest, grow_forest
+from dprobws.core.solvers.limit.contraction import Contraction, contract
+from dprobws.core.solvers.limit.forest import Drainage, Forest, drain, expand
 from dprobws.core.solvers.limit.power import find_ties, pose_ties
 from dprobws.core.solvers.reach import prune
 from dprobws.core.solvers.walker import Walker
@@ -89,13 +89,12 @@ class Problem:
         return contract(Edges.of(self.graph), self.roles)
 
     @cached_property
-    def forest(self) -> Forest:
-        return grow_forest(self.contraction, self.roles)
+    def _drainage(self) -> Drainage:
+        return drain(self.contraction, self.roles)
 
     @cached_property
-    def forest_cost(self) -> float:
-        edges = self.contraction.edges[self.forest.chosen]
-        return float(tight_costs(Edges.of(self.graph), edges).sum())
+    def forest(self) -> Forest:
+        return expand(Edges.of(self.graph), self.contraction, self._drainage)
 
     @cached_property
     def _walker(self) -> Walker:
@@ -108,18 +107,19 @@ class Problem:
         return self._result("dprobws", _certain(best), _one_hot(best, 1))
 
     def _forest_result(self) -> Result:
-        forest = self.forest
-        rows = _one_hot(forest.best, len(self.label_ids))
-        parents = forest.parents.reshape(self.shape)
-        extras = {"parents": parents, "forest_cost": self.forest_cost}
-        return self._result("forest", _certain(forest.best), rows, **extras)
+        best, forest = self._drainage.best, self.forest
+        extras = {"parents": forest.parents.reshape(self.shape), "forest_cost": forest.cost}
+        return self._result("forest", _certain(best), _one_hot(best, len(self.label_ids)), **extras)
 
     def _power_result(self, method: str) -> Result:
-        count, tied = len(self.label_ids), find_ties(self.contraction, self.forest)
-        shares, certain_rows = _certain(self.forest.best), _one_hot(self.forest.best, count)
+        found, drainage, count = self.contraction, self._drainage, len(self.label_ids)
+        tied = find_ties(found, drainage)
+        shares, certain_rows = _certain(drainage.best), _one_hot(drainage.best, count)
         if not tied.any():
             return self._result(method, shares, certain_rows, tied=tied.reshape(self.shape))
-        walker, mu, places = pose_ties(self.graph, self.contraction, self.forest, tied, count)
+        walker, mu, places = pose_ties(
+            self.graph, found, drainage, lambda: self.forest, tied, count
+        )
         tie_shares, tie_rows = walker.solve(mu)
         shares = shares._replace(best=shares.best.copy())
         for whole, part in zip(shares[:3], tie_shares[:3], strict=True):

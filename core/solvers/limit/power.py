@@ -7,16 +7,17 @@ weights fall with order by more than the number of all forests counts the minimu
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dprobws.core.graph import Graph
 from dprobws.core.kernels import kernel
-from dprobws.core.solvers.arrays import FREE, Indices
+from dprobws.core.solvers.arrays import FREE, Indices, Numbers
 from dprobws.core.solvers.direct.grid import fits_grid
 from dprobws.core.solvers.limit.contraction import Contraction
-from dprobws.core.solvers.limit.forest import Forest
+from dprobws.core.solvers.limit.forest import Drainage, Forest
 from dprobws.core.solvers.walker import Walker
 
 Mask = NDArray[np.bool_]
@@ -26,99 +27,107 @@ _MARGIN = 50
 _SMALL_SHARE = 1 / 20
 
 
-def edge_orders(found: Contraction) -> Indices:
-    depths = _depths(found.enclosing)
-    return depths[found.tails] - depths[found.owners]
-
-
 def separating_mu(tails: Indices) -> float:
     """A `mu` at which one order outweighs all the forests that edges with these tails can form."""
-    return float(np.log(np.maximum(np.bincount(tails), 1)).sum()) + _MARGIN
+    return float(np.log(np.unique(tails, return_counts=True)[1]).sum()) + _MARGIN
 
 
 @kernel
-def find_ties(found: Contraction, forest: Forest) -> Mask:
+def edge_orders(found: Contraction) -> Indices:
+    tight = found.tight
+    depths, orders = np.zeros(len(found.enclosing), np.int32), np.zeros(len(tight.tails), np.int32)
+    for group in range(len(depths) - 1, -1, -1):
+        depths[group] = depths[found.enclosing[group]] + 1 if found.enclosing[group] else 0
+    for group in range(len(found.tops), len(depths)):
+        for edge in range(tight.starts[group], tight.starts[group + 1]):
+            orders[edge] = depths[tight.tails[edge]] - depths[group]
+    return orders
+
+
+@kernel
+def find_ties(found: Contraction, drainage: Drainage) -> Mask:
     """The nodes from which tight edges lead to more than one label."""
-    tied, stack = np.zeros(len(forest.best), np.bool_), np.empty(len(forest.best), np.int32)
-    for disputed in range(len(found.tails)):
-        origin = found.tails[disputed]
-        if forest.best[origin] == forest.best[found.heads[disputed]] or tied[origin]:
-            continue
-        tied[origin], stack[0], waiting = True, origin, 1
-        while waiting:
-            waiting -= 1
-            tight = forest.first_into[stack[waiting]]
-            while tight >= 0:
-                if not tied[found.tails[tight]]:
-                    tied[found.tails[tight]], stack[waiting] = True, found.tails[tight]
-                    waiting += 1
-                tight = forest.next_into[tight]
-    return tied
+    tight, best, inflows = found.tight, drainage.best, drainage.inflows
+    tied, stack = np.zeros(len(found.enclosing), np.bool_), np.empty(len(best), np.int32)
+    waiting = 0
+    for group in range(len(tied)):
+        if tight.starts[group + 1] - tight.starts[group] > 1:
+            for edge in range(tight.starts[group], tight.starts[group + 1]):
+                tied[group] |= best[tight.tails[edge]] != best[tight.heads[edge]]
+            stack[waiting] = group
+            waiting += tied[group]
+    while waiting:
+        waiting -= 1
+        edge = inflows.first[stack[waiting]]
+        while edge:
+            if not tied[inflows.owners[edge]]:
+                tied[inflows.owners[edge]], stack[waiting] = True, inflows.owners[edge]
+                waiting += 1
+            edge = inflows.following[edge]
+    tied_nodes = np.empty(len(best), np.bool_)
+    for node in range(len(best)):
+        tied_nodes[node] = tied[np.uint32(found.tops[node])]
+    return tied_nodes
 
 
 def pose_ties(
-    graph: Graph, found: Contraction, forest: Forest, tied: Mask, label_count: int
+    graph: Graph,
+    found: Contraction,
+    drainage: Drainage,
+    forest: Callable[[], Forest],
+    tied: Mask,
+    label_count: int,
 ) -> tuple[Walker, float, NDArray[np.integer]]:
     """The walker and `mu` that settle the ties, and each tied node's place in the answer."""
-    deciders, deciding = _find_deciders(found, forest, tied)
-    tails, heads = found.tails[deciding], found.heads[deciding]
-    choosing = deciders[tails] == tails
-    orders = edge_orders(found)[deciding] * choosing
-    mu = separating_mu(tails[choosing]) if orders.any() else 0.0
-    roles = np.where(tied, np.int32(FREE), forest.best)
-    roles[~tied & (roles < 0)] = 0  # No tight edge leads to a node that reaches no seed.
-    nodes = np.flatnonzero(tied & (deciders == np.arange(len(tied))))
+    tight, members = found.tight, np.flatnonzero(tied)
+    deciders = _find_deciders(found, drainage, tied)
+    choosing = deciders[members] == members
+    nodes = members[choosing]
+    is_node = np.zeros(len(tied), bool)
+    is_node[nodes] = True
+    edges = np.flatnonzero(is_node.take(tight.tails))
+    orders = edge_orders(found)[edges] if np.any(found.tops[nodes] != nodes) else 0 * edges
+    mu = separating_mu(tight.tails[edges]) if orders.any() else 0.0
+    # No tight edge leads to a node that reaches no seed, so any label serves there.
+    roles = np.where(tied, np.int32(FREE), np.maximum(drainage.best, 0))
 
     if len(nodes) > _SMALL_SHARE * len(tied) and (len(graph.shape) == 3 or fits_grid(graph, roles)):
-        edges = found.edges[deciding]
-        listed = edges >= graph.grid_costs.size
-        planes = np.full(graph.grid_costs.shape, math.inf)
-        planes.flat[edges[~listed]] = orders[~listed]
-        ties = Graph.from_grid(planes, copy=False)
-        if listed.any():
-            ties = ties.with_edges(tails[listed], heads[listed], orders[listed])
-        wanted = np.flatnonzero(tied)
-    else:
-        places = roles + len(nodes)
-        places[nodes] = np.arange(len(nodes))
-        places = places[deciders]
-        kept = choosing & (places[tails] != places[heads])
-        ends = places[tails[kept]], places[heads[kept]]
-        ties = Graph.from_edges(len(nodes) + label_count, *ends, orders[kept])
-        roles = np.concatenate([np.full(len(nodes), FREE), np.arange(label_count)], dtype=np.int32)
-        wanted = places[tied]
-    return Walker(ties, roles, label_count), mu, wanted
+        edges = np.append(edges, forest().chosen[members[~choosing]])
+        orders = np.pad(orders, (0, len(edges) - len(orders)))
+        return Walker(_on_grid(graph, found, edges, orders), roles, label_count), mu, members
+
+    places = roles + len(nodes)
+    places[nodes] = np.arange(len(nodes))
+    places[members] = places[deciders[members]]
+    tails, heads = places[tight.tails[edges]], places[tight.heads[edges]]
+    kept = tails != heads
+    ties = Graph.from_edges(len(nodes) + label_count, tails[kept], heads[kept], orders[kept])
+    roles = np.concatenate([np.full(len(nodes), FREE), np.arange(label_count)], dtype=np.int32)
+    return Walker(ties, roles, label_count), mu, places[members]
+
+
+def _on_grid(graph: Graph, found: Contraction, edges: Numbers, costs: Numbers) -> Graph:
+    """The graph's grid with only these tight edges."""
+    tails, heads, places = (part[edges] for part in found.tight[1:])
+    listed = places >= len(graph.steps)
+    planes = np.full((len(graph.steps), graph.node_count), math.inf)
+    planes[places[~listed], tails[~listed]] = costs[~listed]
+    grid = Graph.from_grid(planes.reshape(graph.grid_costs.shape), copy=False)
+    return grid.with_edges(tails[listed], heads[listed], costs[listed]) if listed.any() else grid
 
 
 @kernel
-def _depths(enclosing: Indices) -> Indices:
-    depths = np.zeros(len(enclosing), np.int32)
-    for group in range(len(enclosing) - 1, -1, -1):
-        if enclosing[group] >= 0:
-            depths[group] = depths[enclosing[group]] + 1
-    return depths
-
-
-@kernel
-def _find_deciders(found: Contraction, forest: Forest, tied: Mask) -> tuple[Indices, Mask]:
-    """For each node, the node along the forest whose shares it has; and the edges that matter.
-
-    A group with one tight exit just follows it, so of its edges only the forest's matter.
-    """
-    tops = np.empty(len(found.enclosing), np.int32)
-    for group in range(len(tops) - 1, -1, -1):
-        tops[group] = group if found.enclosing[group] < 0 else tops[found.enclosing[group]]
-    exit_counts = np.zeros(len(tops), np.int32)
-    for owner in found.owners:
-        exit_counts[owner] += 1
-    deciding = np.empty(len(found.tails), np.bool_)
-    for tight, tail in enumerate(found.tails):
-        deciding[tight] = tied[tail] and exit_counts[tops[tail]] > 1
-    deciders = np.empty(len(tied), np.int32)
+def _find_deciders(found: Contraction, drainage: Drainage, tied: Mask) -> Indices:
+    """For each tied node, the node whose shares it has: a group with one exit just follows it."""
+    tight = found.tight
+    followed, deciders = np.full(len(found.enclosing), -1, np.int32), np.empty(len(tied), np.int32)
+    for group in drainage.order:
+        if tight.starts[group + 1] - tight.starts[group] == 1:
+            head = tight.heads[tight.starts[group]]
+            if tied[head]:
+                onward = followed[found.tops[head]]
+                followed[group] = head if onward < 0 else onward
     for node in range(len(tied)):
-        deciders[node] = node
-    for tight in forest.chosen:
-        tail = found.tails[tight]
-        if tied[tail] and not deciding[tight]:
-            deciders[tail], deciding[tight] = deciders[found.heads[tight]], True
-    return deciders, deciding
+        onward = followed[np.uint32(found.tops[node])]
+        deciders[node] = node if onward < 0 else onward
+    return deciders
