@@ -97,7 +97,7 @@ class _Solver:
             self._levels = []
             self._levels = settled_levels(self._walk, _ATTEMPTS[self._attempt][0])
             depth = depths(self._levels)
-            if not is_too_deep(depth):
+            if not is_too_deep(self._walk.chain, depth):
                 return
             self._levels = []
             merger = merge_floors(self._walk, depth, self._tolerance / 4)

@@ -37,13 +37,13 @@ def depths(levels: list[Level]) -> Doubles:
     return levels[0].visits / narrowest
 
 
-def is_too_deep(depth: Doubles) -> bool:
-    return bool(depth.max() > _TOO_DEEP)
+def is_too_deep(chain: Chain, depth: Doubles) -> bool:
+    return depth.max() > _TOO_DEEP and _floors(chain, depth, _TOO_DEEP)[1] < len(depth)
 
 
 def merge_floors(walk: Walk, depth: Doubles, tolerance: float) -> Merger:
     """Make each basin's floor one node. Their visits are first found to within `tolerance`."""
-    groups, count = _floors(walk.chain, depth)
+    groups, count = _floors(walk.chain, depth, _FLOOR)
     inside = np.flatnonzero(depth > _RIM)
     numbers = np.full(len(depth), ABSORBED, np.int32)
     numbers[inside] = np.arange(len(inside))
@@ -70,15 +70,15 @@ def merge_floors(walk: Walk, depth: Doubles, tolerance: float) -> Merger:
 
 
 @kernel
-def _floors(chain: Chain, depth: Doubles) -> tuple[Indices, int]:
-    """Number the sets of nodes that the deepest flows join, in order of their first nodes."""
+def _floors(chain: Chain, depth: Doubles, least: float) -> tuple[Indices, int]:
+    """Number the sets of nodes that flows deeper than `least` join, in order of their first nodes."""
     starts, heads, steps, _ = chain
     leaders = np.empty(len(depth), np.int32)
     for node in range(len(depth)):
         leaders[node] = node
     for node in range(len(depth)):
         for edge in range(starts[node], starts[node + 1]):
-            if depth[node] * steps[edge] > _FLOOR and depth[heads[edge]] > _RIM:
+            if depth[node] * steps[edge] > least and depth[heads[edge]] > _RIM:
                 one, other = _leader(leaders, node), _leader(leaders, np.int64(heads[edge]))
                 leaders[max(one, other)] = min(one, other)
     count = 0

@@ -39,8 +39,7 @@ def iterate(
         cycle.improve(result, nothing)
         return _combine(result, -1.0, 1.0, vector, 0.0, vector)
 
-    least, stalled, is_fresh = np.inf, 0, False
-    estimate = 0.0
+    estimate, least, stalled = 0.0, np.inf, 0
     while stalled <= _PATIENCE:
         if estimate <= tolerance:
             # The running residual drifts, so only one made from the equations may end the work.
