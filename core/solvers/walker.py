@@ -16,8 +16,8 @@ from dprobws.core.solvers.direct.system import System, Underflow
 from dprobws.core.solvers.direct.weights import edge_weights
 
 _LABELS_KEPT, _SMALL_TABLE = 4, 2**21
-# Rounding in float32 acts as a faint drift, which adds up along a path.
-_LONGEST_SINGLE_SIDE = 4096
+# Rounding in float32 grows with the root of a path's length, and a grid with gaps may be a maze.
+_LONGEST_SINGLE_PATH = 2**15
 # Elimination takes about the cube of the widest separator.
 _DIRECT_BREADTH, _LAST_RESORT_BREADTH, _DIRECT_VOXELS = 2500, 20_000, 40_000
 _VOLUME_TOLERANCE, _GRAPH_TOLERANCE = 1e-3, 1e-5
@@ -69,8 +69,9 @@ class Walker:
 
     def _eliminate(self, mu: float, keep: bool) -> Shares:
         """Try the quick number formats first; each proves its own answer or gives up."""
-        system = self._system
-        single = self._on_grid and max(self._graph.shape) <= _LONGEST_SINGLE_SIDE
+        graph, system = self._graph, self._system
+        path = sum(graph.shape) if graph.is_whole_grid else graph.node_count
+        single = self._on_grid and path <= _LONGEST_SINGLE_PATH
         for number in (SINGLE, DOUBLE) if single else (DOUBLE,):
             with suppress(Underflow):
                 return system.absorb(edge_weights(system.edges, mu, number), keep)

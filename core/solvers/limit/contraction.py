@@ -7,7 +7,7 @@ that leave every group once. Nodes are the first groups.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from dprobws.core.kernels import inlined, kernel
 from dprobws.core.progress import report
 from dprobws.core.solvers.arrays import FREE, Edges, Indices, out_edge
-from dprobws.core.solvers.limit.heap import ITEM, NONE, Items, meld
+from dprobws.core.solvers.limit.heap import ENTRY, WAYS, Heap, Records, absorb, close_gap
 from dprobws.core.solvers.limit.tight import (
     COST_BITS,
     Frontier,
@@ -25,7 +25,16 @@ from dprobws.core.solvers.limit.tight import (
     tighten_nodes,
 )
 
-_STOP = np.dtype([("group", "i4"), ("leader", "i4"), ("heap", "i4"), ("size", "i4")])
+_STOP = np.dtype(
+    [
+        ("group", "i4"),
+        ("leader", "i4"),
+        ("size", "i8"),
+        ("start", "i8"),
+        ("entries", "i8"),
+        ("level", "i8"),
+    ]
+)
 _UNSEEN = 2**31 - 1
 _SPARE_BITS = 10
 _NODES_PER_CALL = 2**18
@@ -48,7 +57,7 @@ class _Search(NamedTuple):
     """A leader's place on the path; ``~group`` once its group is known to reach a seed."""
     next_members: Indices
     """Links each group's nodes in a ring."""
-    path: Items
+    path: Records
     circles: Indices
     """``[circle]``: where a strongly connected stretch of the path, and its heads, begin."""
     heads_to_visit: Indices
@@ -78,9 +87,9 @@ def _contract_scaled(edges: Edges, roles: Indices, scale: float) -> Contraction:
         (5, len(edges.grid_costs) + listed + 1), np.int32
     )
     starts, enclosing, pairs = np.zeros((3, 2 * count + 1), np.int32)
-    leaders, details = np.empty(count, np.int32), np.empty(count + listed, np.int32)
+    leaders, entries = np.empty(count, np.int32), np.empty(3 * (count + listed) + WAYS, ENTRY)
     tight = TightEdges(starts, tails, heads, places)
-    frontier = Frontier(edges, scale, leaders, np.empty(count + listed, ITEM), details)
+    frontier = Frontier(edges, scale, leaders, entries)
     tighten_nodes(frontier, roles, tight)
 
     found = Contraction(tight, enclosing, pairs, targets, leaders)
@@ -107,7 +116,7 @@ def _search(
     for origin in range(first, stop):
         if states[np.uint32(frontier.leaders[origin])] < 0:
             continue
-        length, circle, waiting, to_visit[0] = 0, -1, 1, origin
+        length, circle, waiting, to_visit[0], heap = 0, -1, 1, origin, Heap(0, 0, 0)
         while True:
             if circle < 0 or waiting > circles[np.uint64(circle), 1]:
                 waiting -= 1
@@ -121,14 +130,15 @@ def _search(
                     continue
                 circle += 1
                 circles[np.uint64(circle), 0], circles[np.uint64(circle), 1] = length, waiting
-                leader, heap, size = group, NONE, 1
+                leader, heap, size = group, Heap(heap.start + heap.size, 0, 0), 1
             else:
                 group, start = groups, np.int64(circles[np.uint64(circle), 0])
                 leader, heap, size = _merge(frontier, search, found, group, start, length)
                 heap = tighten_group(frontier, heap, tight, group)
                 groups, length = groups + 1, start
             here = path[np.uint64(length)]
-            here["group"], here["leader"], here["heap"], here["size"] = group, leader, heap, size
+            here["group"], here["leader"], here["size"] = group, leader, size
+            here["start"], here["entries"], here["level"] = heap
             states[np.uint64(leader)] = length
             length += 1
             for edge in range(tight.starts[np.uint64(group)], tight.starts[np.uint64(group + 1)]):
@@ -142,7 +152,7 @@ def _search(
 @inlined
 def _merge(
     frontier: Frontier, search: _Search, found: Contraction, group: int, first: int, stop: int
-) -> tuple[int, int, int]:
+) -> tuple[int, Heap, int]:
     """Make one group of a stretch of the path. Its largest part's leader leads it."""
     parts, leaders, tight = search.path[first:stop], frontier.leaders, found.tight
     if len(parts) == 2:
@@ -166,13 +176,21 @@ def _merge(
             for _ in range(part["size"]):
                 leaders[member], member = leader, np.uint32(ring[member])
             ring[member], ring[leader] = ring[leader], ring[member]
-    heap = NONE
+    kept = search.states[leader] - first
+    heap = _heap_of(parts[kept])
+    for later in range(kept + 1, kept + len(parts)):
+        heap = absorb(frontier.entries, heap, _heap_of(parts[later - len(parts)]))
+    floor = search.path[first - 1]["start"] + search.path[first - 1]["entries"] if first else 0
+    heap = close_gap(frontier.entries, heap, floor)
     for part in parts:
         if part["size"] == 1:
-            heap = offer_node(frontier, heap, np.int64(part["leader"]))
-        else:
-            heap = meld(frontier.items, heap, np.int64(part["heap"]))
+            heap = offer_node(frontier, heap, tight, np.int64(part["leader"]))
     return np.int64(leader), heap, size
+
+
+@inlined
+def _heap_of(stop: Any) -> Heap:
+    return Heap(stop["start"], stop["entries"], stop["level"])
 
 
 @kernel

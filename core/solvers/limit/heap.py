@@ -1,57 +1,77 @@
-"""Pairing heaps whose keys can all be lowered at once.
+"""Four-way heaps that lie one after another in one array. Only the last may change."""
 
-A root holds its own key; any other item holds how far it lies above its parent.
-"""
-
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dprobws.core.kernels import inlined
 
-NONE = -1
-ITEM = np.dtype([("key", "i8"), ("child", "i4"), ("sibling", "i4")])
-Items = NDArray[Any]
+ENTRY = np.dtype([("key", "i8"), ("item", "i4"), ("detail", "i4")])
+Records = NDArray[Any]
+WAYS = 4
+_LAST = 2**62
+
+
+class Heap(NamedTuple):
+    start: int
+    size: int
+    level: int
+    """An entry's key less this is what is left of its cost, so all keys can fall at once."""
 
 
 @inlined
-def push(items: Items, root: int, item: int, key: int) -> int:
-    """Add an item to a heap, which may be empty, and return the new root."""
-    items[np.uint64(item)]["key"], items[np.uint64(item)]["child"] = key, NONE
-    return item if root == NONE else _link(items, root, item)
+def push(entries: Records, heap: Heap, key: int, item: int, detail: int) -> Heap:
+    _rise(entries, heap.start, heap.size, key, item, detail)
+    return Heap(heap.start, heap.size + 1, heap.level)
 
 
 @inlined
-def meld(items: Items, a: int, b: int) -> int:
-    """Join two heaps, either of which may be empty, and return the new root."""
-    return max(a, b) if min(a, b) == NONE else _link(items, a, b)
+def pop(entries: Records, heap: Heap) -> Heap:
+    """Drop the first entry, and lower all costs by what was left of its."""
+    start, size, level = heap.start, heap.size - 1, entries[np.uint64(heap.start)]["key"]
+    last = entries[np.uint64(start + size)]
+    key, item, detail = last["key"], last["item"], last["detail"]
+    for beyond in range(WAYS - 1):
+        entries[np.uint64(start + size + beyond)]["key"] = _LAST
+    hole = 0
+    while WAYS * hole + 1 < size:
+        child = start + WAYS * hole + 1
+        # Comparisons become numbers, not branches, which the processor would guess wrong.
+        a, b = entries[np.uint64(child)]["key"], entries[np.uint64(child + 1)]["key"]
+        c, d = entries[np.uint64(child + 2)]["key"], entries[np.uint64(child + 3)]["key"]
+        second = (min(c, d) - min(a, b)) >> 63
+        child += ((2 + (d < c)) & second) | ((b < a) & ~second)
+        entries[np.uint64(start + hole)] = entries[np.uint64(child)]
+        hole = child - start
+    _rise(entries, start, hole, key, item, detail)
+    return Heap(start, size, level)
 
 
 @inlined
-def pop(items: Items, root: int) -> int:
-    """Take off the root and return the next. Every key falls by the old root's."""
-    pairs, a = NONE, items[np.uint64(root)]["child"]
-    while a != NONE:
-        b, rest = items[np.uint64(a)]["sibling"], NONE
-        if b != NONE:
-            rest = items[np.uint64(b)]["sibling"]
-            a = _link(items, a, b)
-        items[np.uint64(a)]["sibling"], pairs, a = pairs, a, rest
-    if pairs == NONE:
-        return NONE
-    root, pairs = pairs, items[np.uint64(pairs)]["sibling"]
-    while pairs != NONE:
-        rest = items[np.uint64(pairs)]["sibling"]
-        root, pairs = _link(items, root, pairs), rest
-    return root
+def absorb(entries: Records, heap: Heap, other: Heap) -> Heap:
+    """Move another heap's entries into this one. Those that lie after it must be moved first."""
+    for at in range(other.start, other.start + other.size):
+        entry = entries[np.uint64(at)]
+        key = entry["key"] - other.level + heap.level
+        heap = push(entries, heap, key, entry["item"], entry["detail"])
+    return heap
 
 
 @inlined
-def _link(items: Items, a: int, b: int) -> int:
-    """Hang the larger root under the smaller, by masks: a branch would be guessed wrong."""
-    rise = items[np.uint64(b)]["key"] - items[np.uint64(a)]["key"]
-    swap = (a ^ b) & (rise >> 63)
-    above, below = items[np.uint64(a ^ swap)], items[np.uint64(b ^ swap)]
-    below["key"], below["sibling"], above["child"] = abs(rise), above["child"], b ^ swap
-    return a ^ swap
+def close_gap(entries: Records, heap: Heap, floor: int) -> Heap:
+    """Slide a heap down to `floor` once the gap exceeds it, which keeps the array linear."""
+    if heap.start - floor <= heap.size:
+        return heap
+    for at in range(heap.size):
+        entries[np.uint64(floor + at)] = entries[np.uint64(heap.start + at)]
+    return Heap(floor, heap.size, heap.level)
+
+
+@inlined
+def _rise(entries: Records, start: int, hole: int, key: int, item: int, detail: int) -> None:
+    while hole and entries[np.uint64(start + ((hole - 1) >> 2))]["key"] > key:
+        entries[np.uint64(start + hole)] = entries[np.uint64(start + ((hole - 1) >> 2))]
+        hole = (hole - 1) >> 2
+    entry = entries[np.uint64(start + hole)]
+    entry["key"], entry["item"], entry["detail"] = key, item, detail
