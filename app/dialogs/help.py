@@ -1,0 +1,64 @@
+"""The list of controls, and the box about the program."""
+
+from collections.abc import Iterable, Mapping
+from html import escape
+
+from PyQt6.QtGui import QAction, QKeySequence
+from PyQt6.QtWidgets import QDialog, QMessageBox, QTextBrowser, QVBoxLayout, QWidget
+
+import dprobws
+
+_GESTURES = [
+    ("Paint, erase", "Left drag, right drag"),
+    ("Drop the stroke in progress", "Esc"),
+    ("Brush size", "Shift+wheel"),
+    ("Pan", "Middle drag, Space+drag"),
+    ("Zoom at the pointer", "Wheel"),
+    ("Select a label", "1 to 9"),
+    ("Pick the label under the pointer", "Alt+click"),
+    ("See the bare image", "Hold V"),
+    ("Move through slices", "Ctrl+wheel"),
+]
+_COLUMNS = (("Mouse and keys", "Edit", "Labels"), ("File", "Solve", "Compare"), ("View",))
+
+
+def show_controls(window: QWidget, menus: Mapping[str, Iterable[QAction]]) -> None:
+    """The list is read from the menus, so it cannot fall behind them."""
+    groups = {"Mouse and keys": _GESTURES} | {
+        title: [(each.iconText(), _keys(each)) for each in actions if each.shortcuts()]
+        for title, actions in menus.items()
+    }
+    cells = ("".join(_table(title, groups[title]) for title in column) for column in _COLUMNS)
+    page = QTextBrowser()
+    page.setHtml(f"<table cellspacing=14><tr><td>{'</td><td>'.join(cells)}</td></tr></table>")
+    dialog = QDialog(window)
+    dialog.setWindowTitle("Controls")
+    QVBoxLayout(dialog).addWidget(page)
+    dialog.resize(1080, 620)
+    dialog.finished.connect(dialog.deleteLater)
+    dialog.show()
+
+
+def show_about(window: QWidget) -> None:
+    QMessageBox.about(
+        window,
+        "About dprobws",
+        f"<h3>dprobws {dprobws.__version__}</h3>"
+        "<p>Seeded segmentation on directed pixel graphs, by the Directed Probabilistic Watershed "
+        "of Fita Sanmartín, Damrich and Hamprecht.</p>"
+        "<p>The window is built on PyQt6, whose licence, GPL-3.0, binds anyone "
+        "who distributes it.</p>",
+    )
+
+
+def _keys(action: QAction) -> str:
+    native = QKeySequence.SequenceFormat.NativeText
+    return "  or  ".join(keys.toString(native) for keys in action.shortcuts())
+
+
+def _table(title: str, rows: list[tuple[str, str]]) -> str:
+    lines = (
+        f"<tr><td>{escape(what)}&emsp;</td><td><b>{escape(keys)}</b></td></tr>"
+        for what, keys in rows
+    )
+    return f"<h3>{title}</h3><table>{''.join(lines)}</table>"

@@ -1,0 +1,71 @@
+"""Starting the window, or saying what to do on a machine that cannot show one."""
+
+import ctypes
+import os
+import sys
+from pathlib import Path
+
+_NO_WINDOW = "Without a window: dprobws segment IMAGE SEEDS -o OUT (see dprobws --help)."
+_DISPLAY_ADVICE = f"Start it from a desktop, or connect with ssh -X. {_NO_WINDOW}"
+_LIBRARY_ADVICE = (
+    "On Debian or Ubuntu: sudo apt install libgl1 libegl1 libglib2.0-0 libfontconfig1 libdbus-1-3 "
+    "libxkbcommon0 libxkbcommon-x11-0 libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0"
+)
+# Each repaint takes the interpreter lock many times, and would wait this long for it each time
+# while another thread runs Python, as it does throughout the first compilation.
+_SWITCH_SECONDS = 0.0002
+
+
+def launch(path: Path | None) -> int:
+    """Show the window on an image or project, or on a sample. Returns the exit status."""
+    chosen = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
+    if sys.platform == "linux" and not chosen:
+        return _refuse(f"there is no display. {_DISPLAY_ADVICE}")
+    try:
+        start_application()
+    except ImportError as error:
+        return _refuse(f"Qt cannot load: {error}. {_LIBRARY_ADVICE}")
+
+    from PyQt6.QtWidgets import QApplication
+
+    from dprobws.app.warming import warm_up_when_idle
+    from dprobws.app.window import MainWindow
+
+    window = MainWindow()
+    sys.excepthook = lambda _kind, error, _trace: window.controller.failed.emit(error)
+    warm_up_when_idle(window.controller)
+    window.show()
+    window.start(path)
+    return QApplication.exec()
+
+
+def start_application() -> None:
+    """Create the one `QApplication`. Where Qt would abort, print advice and exit."""
+    from PyQt6 import QtCore, QtWidgets, sip
+
+    def explain_fatal(kind: QtCore.QtMsgType, _context: object, _text: str | None) -> None:
+        if kind == QtCore.QtMsgType.QtFatalMsg:
+            plugins = QtCore.QLibraryInfo.path(QtCore.QLibraryInfo.LibraryPath.PluginsPath)
+            os._exit(_refuse(_why_no_window(Path(plugins, "platforms", "libqxcb.so"))))
+
+    QtCore.qInstallMessageHandler(explain_fatal)
+    application = QtWidgets.QApplication(["dprobws"])
+    QtCore.qInstallMessageHandler(None)
+    application.setOrganizationName("dprobws")
+    sip.transferto(application, None)  # It must outlive this function, and every widget.
+    sys.setswitchinterval(_SWITCH_SECONDS)
+
+
+def _why_no_window(plugin: Path) -> str:
+    """Qt's own message blames the wrong library, so ask the system's loader."""
+    try:
+        ctypes.CDLL(str(plugin))
+    except OSError as error:
+        return f"Qt cannot load: {error}. {_LIBRARY_ADVICE}"
+    display = os.environ.get("QT_QPA_PLATFORM") or os.environ.get("DISPLAY", "")
+    return f"the display {display!r} cannot be opened. {_DISPLAY_ADVICE}"
+
+
+def _refuse(advice: str) -> int:
+    print(f"dprobws: {advice}", file=sys.stderr, flush=True)
+    return 1

@@ -1,0 +1,1 @@
+"""The panels that show the picture and take the brush."""

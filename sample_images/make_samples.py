@@ -1,0 +1,127 @@
+"""Write the samples: ``python sample_images/make_samples.py``. README.md gives the credits."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from skimage import data
+
+from dprobws.core.editing.session import Session
+from dprobws.core.files.export import export_seeds
+from dprobws.core.labels import PALETTE
+
+FOLDER = Path(__file__).parent
+ORANGE, BLUE, GREEN, PINK, YELLOW, SKY = PALETTE[:6]
+Strokes = list[list[int]]
+"""Each stroke is x, y, x, y and so on."""
+
+
+def write(
+    name: str,
+    pixels: NDArray[Any],
+    labels: list[tuple[str, str | None, Strokes]],
+    radius: float = 3.5,
+    costs: str = "auto",
+    **words: str,
+) -> tuple[str, dict[str, Any]]:
+    """Save a picture and its seeds, and return its entry. The last label is the background."""
+    session = Session(pixels)
+    for id, (label, colour, strokes) in enumerate(labels, start=1):
+        for stroke in strokes:
+            session.paint(np.reshape(stroke, (-1, 2))[:, ::-1], id, radius)
+        session.rename_label(id, label)
+        session.recolour_label(id, colour or session.label(id).colour)
+    session.set_background(len(labels))
+    Image.fromarray(pixels).save(FOLDER / f"{name}.png", optimize=True)
+    export_seeds(FOLDER / f"{name}-seeds.png", session.seeds, session.picture, session.labels)
+    return name, {**words, "costs": costs, "labels": [asdict(label) for label in session.labels]}
+
+
+def coffee() -> tuple[str, dict[str, Any]]:
+    rim = [200, 60, 240, 42, 300, 36, 360, 52, 392, 100, 380, 160, 330, 196, 270, 198, 210, 165]
+    saucer = [150, 140, 112, 200, 125, 280, 190, 345, 290, 368, 390, 335, 450, 260, 445, 170]
+    return write(
+        "coffee",
+        data.coffee(),
+        [
+            ("Cup and saucer", SKY, [rim, saucer]),
+            ("Coffee", GREEN, [[235, 150, 265, 135, 305, 135, 340, 150]]),
+            (
+                "Table",
+                YELLOW,
+                [[130, 25, 50, 90, 30, 220, 60, 360], [470, 40, 540, 150, 540, 290, 470, 380]],
+            ),
+        ],
+        title="Coffee cup (photograph)",
+        hint="This is a sample. Paint in any panel to change it, or open your own image.",
+    )
+
+
+def astronaut() -> tuple[str, dict[str, Any]]:
+    body = [185, 45, 225, 40, 228, 120, 222, 200, 150, 280, 90, 400]
+    backdrop = [[30, 280, 40, 120, 110, 30], [320, 40, 335, 180, 420, 160, 480, 270]]
+    return write(
+        "astronaut",
+        data.astronaut(),
+        [
+            ("Astronaut", GREEN, [body, [300, 280, 270, 400, 400, 420, 470, 340]]),
+            ("Background", BLUE, backdrop),
+        ],
+        title="Astronaut (photograph)",
+        hint="Correct the outline with more strokes, then press Ctrl+C to copy the cut-out.",
+    )
+
+
+def coins() -> tuple[str, dict[str, Any]]:
+    rows = {
+        53: [44, 100, 155, 215, 276, 334],
+        125: [45, 103, 154, 205, 270, 336],
+        195: [43, 102, 154, 212, 274, 347],
+        262: [46, 114, 172, 244, 301, 358],
+    }
+    centres = [[x, y] for y, xs in rows.items() for x in xs]
+    dots: list[tuple[str, str | None, Strokes]]
+    dots = [(f"Coin {number}", None, [at]) for number, at in enumerate(centres, start=1)]
+    return write(
+        "coins",
+        data.coins(),
+        [*dots, ("Background", "#555555", [[8, y, 376, y] for y in (8, 88, 158, 228)])],
+        title="Coins (one label each)",
+        hint="Each coin has one dot. File > Export writes their measurements as a table.",
+    )
+
+
+def tissue() -> tuple[str, dict[str, Any]]:
+    glands = [
+        [40, 90, 150, 130, 200, 220],
+        [400, 40, 420, 160, 390, 260],
+        [30, 220, 90, 330, 100, 480],
+        [310, 350, 320, 460],
+    ]
+    stroma = [[150, 300, 210, 380, 220, 490], [270, 230, 300, 285], [490, 30, 480, 300, 440, 470]]
+    return write(
+        "tissue",
+        data.immunohistochemistry(),
+        [("Glands", GREEN, glands), ("Stroma", PINK, stroma)],
+        title="Colonic glands (stained tissue)",
+        hint="Press J to jump to where another stroke would help most.",
+    )
+
+
+def cell() -> tuple[str, dict[str, Any]]:
+    return write(
+        "cell",
+        data.cell(),
+        [("Cell", ORANGE, [[410, 370, 445, 380]]), ("Background", BLUE, [[100, 100, 150, 550]])],
+        title="Cell in saline (phase micrograph)",
+        hint="Press U for the uncertainty, and move mu to see the boundary sharpen.",
+    )
+
+
+if __name__ == "__main__":
+    entries = dict(make() for make in (coffee, astronaut, coins, tissue, cell))
+    (FOLDER / "samples.json").write_text(json.dumps(entries, indent=1) + "\n")
