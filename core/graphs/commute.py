@@ -56,7 +56,7 @@ def _round_trips(count: int, ends: tuple[Indices, Indices], costs: Floats) -> Fl
     for dtype in (np.float64, np.longdouble):
         with np.errstate(all="ignore"):
             steps = np.zeros((count, count), dtype)
-            np.add.at(steps, ends, np.exp(-costs.astype(dtype)))
+            np.add.at(steps, ends, np.exp(-costs, dtype=dtype))
             hitting = _hitting_times(steps[None], np.ones((1, count, 1), dtype))[0]
             # A probability that underflowed matters only if it leads to a wait this long.
             if hitting.max() < np.finfo(dtype).eps ** 2 / np.finfo(dtype).tiny:

@@ -13,7 +13,8 @@ from dprobws.core.kernels import kernel
 from dprobws.core.memory import require_memory
 from dprobws.core.progress import report
 
-Features = Floats | sparse.csr_array
+Features = Any
+"""A float64 table with a row per sample: an array, or a SciPy CSR array."""
 
 _TREE_DIMENSIONS = 8  # Beyond this a k-d tree visits most of its leaves.
 _QUERY_BLOCK, _POINT_BLOCK = 512, 2048
@@ -42,7 +43,7 @@ def neighbour_graph(features: Any, neighbours: int = 5, *, scale: float = 1.0) -
 
 
 def checked_features(features: Any) -> Features:
-    """A row of float64 for each sample. It may share memory with the argument."""
+    """The features, which may share memory with the argument."""
     table = features if sparse.issparse(features) else np.asarray(features)
     if table.ndim != 2 or 0 in table.shape or table.dtype.kind not in "biuf":
         raise InputError(

@@ -42,7 +42,7 @@ class Laplacian:
         self._places = np.argsort(self._order)
         edges = sparse.triu(weights[self._order][:, self._order], 1, format="csr").tocoo()
         self._edges = edges.row.astype(np.int64), edges.col.astype(np.int64), edges.data
-        self._factor = _Factor(*_eliminate(count, *self._edges, rng.integers(2**31)))
+        self._factor = _Factor(*_eliminate(count, *self._edges, int(rng.integers(2**31))))
         times_to_ground = _precondition(*self._factor, self.degrees[self._order, None])[0]
         if not times_to_ground.max() < _LONGEST_WALK:
             raise ConvergenceError(_TOO_UNEVEN)
