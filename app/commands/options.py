@@ -62,7 +62,8 @@ def add_files(parser: argparse.ArgumentParser, output: str, output_help: str) ->
     )
 
 
-def add_method(parser: argparse.ArgumentParser) -> None:
+def add_exports(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--only", type=numbers, metavar="1,3", help="export only these labels")
     parser.add_argument(
         "--method",
         choices=(*METHODS, "all"),

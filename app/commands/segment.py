@@ -20,10 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--format", metavar="F", help="a format from the list below, where the suffix does not say"
     )
-    parser.add_argument(
-        "--only", type=options.numbers, metavar="1,3", help="export only these labels"
-    )
-    options.add_method(parser)
+    options.add_exports(parser)
     options.add_choices(parser)
     options.list_formats(parser)
 

@@ -119,9 +119,9 @@ def _from_images(files: Files, choices: Choices) -> Task:
     shape = mask.ids.shape
 
     # The seeds fix the spatial shape. That settles the axes of a file that does not name them,
-    # and makes a volume of a time series.
+    # and makes a volume of planes that it calls times or channels.
     stored = tuple(length for length in layout.shape if length > 1)
-    settles = layout.guessed or (len(shape) == 3 and list(layout.stacks) == ["t"])
+    settles = layout.guessed or (len(shape) == 3 and "z" not in layout.stacks and not axes)
     if settles and not picked and stored[: len(shape)] == shape and len(stored) <= len(shape) + 1:
         axes = ("ZYX"[-len(shape) :] + "C")[: len(stored)]
         layout = read_layout(image, None, axes)
@@ -139,11 +139,6 @@ def _from_images(files: Files, choices: Choices) -> Task:
         )
         raise InputError(f"{image}: it has {stacks}: pick one, as in --plane {example}{otherwise}")
     picture = read_image(image, picked, axes)
-    if not picture.is_volume and shape == (picture.channels.shape[-1], *picture.spatial_shape):
-        raise InputError(
-            f"{image}: the seeds are a stack, but this file calls its {shape[0]} planes channels: "
-            "if they are slices, add --axes ZYX"
-        )
     check_same_size(files.seeds, shape, picture.spatial_shape)
     return Task(files, picture, mask.ids, mask.labels, CostSettings())
 

@@ -35,7 +35,7 @@ class Format(NamedTuple):
 _IDS = (".png", *_TIFF, ".npy"), (*_TIFF, ".npy")
 _MAPS = (*_TIFF, ".npz"), (*_TIFF, ".npz")
 _JSON, _ZIP, _CSV = (".json",), (".zip",), (".csv",)
-# Where formats share a suffix, the first is meant; but see `choose_format` on JSON.
+# Where formats share a suffix, the first is meant, except as `choose_format` says.
 FORMATS = {
     format.name: format
     for format in (
@@ -88,6 +88,8 @@ def choose_format(path: Path, name: str | None, is_volume: bool = False) -> Form
     """The format called `name`, or else the one that the suffix stands for, if it suits `path`."""
     suffix = path.suffix.lower()
     if name is None:
+        if suffix in (".jpg", ".jpeg"):
+            raise InputError(f"{path}: JPEG would blur the labels: use .png, or --format overlay")
         if suffix in _JSON:
             raise InputError(
                 f"{path}: JSON could be either format: choose coco or labelme with --format"

@@ -29,13 +29,13 @@ def read_labels(path: PathLike, plane: Plane = None, axes: str | None = None) ->
         InputError: the file cannot be read, or its labels cannot be told apart.
     """
     with open_source(path, plane, axes) as source:
-        return _decode(source, plane, is_truth=False).ids
+        return _decode(source if axes else _as_labels(source), plane, is_truth=False).ids
 
 
 def read_seeds(path: PathLike, shape: tuple[int, ...] | None = None, plane: Plane = None) -> Mask:
-    """As `read_labels`, with the file's colours, refusing a picture or a size other than `shape`."""
+    """As `read_labels`, with the file's colours. A picture, or another `shape`, is refused."""
     with open_source(path, plane, None) as source:
-        mask = _decode(source, plane, is_truth=False)
+        mask = _decode(_as_labels(source), plane, is_truth=False)
         if not source.holds_ids and _looks_like_a_picture(mask.ids):
             raise InputError("this looks like a picture, not seeds, which are 0 where unmarked")
     check_same_size(path, mask.ids.shape, shape)
@@ -50,7 +50,7 @@ def read_truth(
     Unlike seeds, a mask may be mostly white, and a black and white one may be a JPEG.
     """
     with open_source(path, plane, None) as source:
-        values = _decode(source, plane, is_truth=True).ids
+        values = _decode(_as_labels(source), plane, is_truth=True).ids
     check_same_size(path, values.shape, shape)
     return values
 
@@ -67,8 +67,6 @@ def check_same_size(
 def _decode(source: Source, plane: Plane, is_truth: bool) -> Mask:
     if source.lossy and not is_truth:
         raise InputError(_LOSSY)
-    if source.guessed and source.axes == "YXC" and source.shape[-1] not in (1, 3, 4):
-        source = replace(source, axes="ZYX")  # Labels have no channels, unless they are colours.
     picture = load_plane(source, plane)
     values = picture.pixels
     channels = values.shape[-1]
@@ -78,14 +76,19 @@ def _decode(source: Source, plane: Plane, is_truth: bool) -> Mask:
         return from_indices(values[..., 0], source.palette, source.holds_ids, is_truth)
     if channels == 1 and source.holds_ids:
         return Mask(whole_numbers(values[..., 0]))
-    if channels > 1 and "C" in source.axes and not source.guessed and "S" not in source.axes:
-        if picture.is_volume:
-            raise InputError(f"it has {channels} channels, but labels are one channel or colours")
-        # Stacks are often saved with their slices called channels.
-        return Mask(whole_numbers(np.moveaxis(values, -1, 0)))
-    if channels > 4 or (channels == 2 and not picture.has_alpha):
+    measured = "C" in source.axes and not source.guessed and picture.is_volume
+    if channels > 4 or (channels > 1 and measured) or (channels == 2 and not picture.has_alpha):
         raise InputError(f"it has {channels} channels, but labels are one channel or colours")
     return from_paint(values, is_truth)
+
+
+def _as_labels(source: Source) -> Source:
+    """Labels have no channels. Unless told otherwise, tifffile saves slices as those, or as RGB."""
+    if source.holds_ids and source.axes in ("CYX", "SYX"):
+        return replace(source, axes="ZYX", has_alpha=False)
+    if source.guessed and source.axes == "YXC" and source.shape[-1] not in (1, 3, 4):
+        return replace(source, axes="ZYX")
+    return source
 
 
 def _black_and_white(values: NDArray[Any]) -> Mask:

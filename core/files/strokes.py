@@ -21,11 +21,13 @@ CLEAR: Colour = (0, 0, 0, 0)
 MAX_HARD_COLOURS = 65_535
 MAX_SOFT_INKS = 64
 _FEW_COLOURS = 16
+_MOST_BLENDS = 200_000
 # Distances in 8-bit colour space.
 _FAINTEST_INK = 40
 _SAME_INK = 10
-# How far off its ray a blend may lie, as a share of its strength: blending in linear light bends it.
-_BEND = 0.25
+# How far off its ray a blend may lie, as a share of its strength. Blending in linear light bends
+# it, and so does blurring a layer together with the colours under its transparent pixels.
+_BEND, _BEND_ON_CLEAR = 0.25, 0.4
 _UNCLEAR = (
     "its colours cannot be told apart as labels: it looks like a photograph, or has been through "
     "JPEG. Save the strokes alone, on a black, white or transparent ground, as PNG"
@@ -37,6 +39,7 @@ class Painting:
 
     def __init__(self, rgba: NDArray[np.uint8], ground: Colour) -> None:
         self.ground, self.shape = ground, rgba.shape[:-1]
+        self._bend = _BEND_ON_CLEAR if ground == CLEAR else _BEND
         codes = colour_codes(rgba).ravel()
         blank = rgba[..., 3].ravel() == 0 if ground == CLEAR else codes == colour_codes(ground)
         self.places = np.flatnonzero(~blank)
@@ -82,9 +85,8 @@ class Painting:
 
     def _soft_strokes(self) -> tuple[NDArray[Any], NDArray[Any]] | None:
         """The inks and each pixel's number, or None if the pixels are not blends of a few inks."""
-        specks = (self._slopes < 0) & (self.strengths < _FAINTEST_INK)[self.kinds]
-        noisy = np.count_nonzero(specks) > 8 + len(self.places) / 500
-        inks = None if noisy or len(self.colours) > MAX_HARD_COLOURS * 4 else self._inks()
+        crowded = len(self.places) > 0.9 * np.prod(self.shape) or len(self.colours) > _MOST_BLENDS
+        inks = None if crowded else self._inks()
         if inks is None:
             return None
         shares, misses = _along(self.vectors, self.vectors[inks])
@@ -92,8 +94,11 @@ class Painting:
         fitting = misses <= misses.min(axis=1, keepdims=True) + 2
         nearest = np.where(fitting, np.abs(shares - 1), np.inf).argmin(axis=1)
         each = np.arange(len(nearest))
-        share, fits = shares[each, nearest], misses[each, nearest] <= _BEND * self.strengths + 2
-        if np.average(fits | (self.strengths < _FAINTEST_INK), weights=self.counts) < 0.9:
+        share, miss = shares[each, nearest], misses[each, nearest]
+        fits, faint = miss <= self._bend * self.strengths + 2, self.strengths < _FAINTEST_INK
+        # JPEG leaves specks of every hue round a stroke.
+        specks = np.count_nonzero((self._slopes < 0) & (faint & ~fits)[self.kinds])
+        if np.average(fits | faint, weights=self.counts) < 0.9 or specks > 8 + len(self.places) / 500:
             return None
 
         # The fringe of red passes through dark red, so there only the crest can be trusted.
@@ -117,10 +122,11 @@ class Painting:
                 part[:, 0] for part in _along(self.vectors[waiting], self.vectors[inks[-1:]])
             )
             same_tone = (np.abs(shares - 1) < 0.15) | (self.ground == CLEAR)
+            bends = np.minimum(0.06 + 0.6 * np.abs(1 - shares), self._bend)  # Full ink is not bent.
             explained = np.where(
                 flat[waiting],
                 (misses < _SAME_INK) & same_tone,
-                misses < _BEND * self.strengths[waiting],
+                misses < bends * self.strengths[waiting],
             )
             waiting = waiting[~explained]
         return np.array(inks) if inks and not len(waiting) else None

@@ -1,12 +1,13 @@
 """The physical size of a pixel, from the several ways in which files record it."""
 
 import math
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
 _MICRONS_IN = {"Å": 1e-4, "pm": 1e-6, "nm": 1e-3, "um": 1, "mm": 1e3, "cm": 1e4, "m": 1e6}
 _MICRONS_IN["inch"] = 25_400
-_MICRON_SPELLINGS = {"µm", "μm", "\\u00b5m", "\\u03bcm", "micron", "microns", "micrometer"}
+_MICRON_SPELLINGS = {"µm", "μm", "micron", "microns", "micrometer"}
 _NO_UNIT = {"", "pixel", "pixels", "px"}
 # Programs write densities up to these without having measured anything.
 SCREEN_DPI = 150
@@ -30,7 +31,8 @@ class Calibration:
 
 def plain_unit(unit: str) -> str | None:
     """One spelling for each unit, and None for pixels."""
-    unit = unit.strip()
+    # ImageJ escapes what is not ASCII.
+    unit = re.sub(r"\\u([0-9a-fA-F]{4})", lambda code: chr(int(code[1], 16)), unit.strip())
     if unit.lower() in _NO_UNIT:
         return None
     return "um" if unit.lower() in _MICRON_SPELLINGS else unit

@@ -1,5 +1,6 @@
 """PNG, JPEG, WebP, BMP, GIF and bitmaps."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +19,9 @@ _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "WEBP")
 _PNG_DEPTH_AT = 24
 _PNG_COLOUR_TYPE_AT = 25
 _PNG_CHANNELS = {0: 1, 2: 3, 4: 2, 6: 4}
+
+# Without a handler, libpng's remarks on valid files would be printed.
+logging.getLogger("imagecodecs").addHandler(logging.NullHandler())
 
 
 @contextmanager
@@ -41,6 +45,8 @@ def _source(image: Image.Image, path: Path, head: bytes) -> Source:
     frames = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
     mode = _plain_mode(image, frames)
     channels = _PNG_CHANNELS[head[_PNG_COLOUR_TYPE_AT]] if deep else Image.getmodebands(mode)
+    if deep and "transparency" in image.info:  # One colour is transparent; the decoder adds alpha.
+        channels += 1
     shape = (frames, image.height, image.width, channels)
     dtype = np.dtype(np.uint16 if deep else {"1": bool, "F": np.float32}.get(mode, np.uint8))
     check_size(shape[1:3], channels, dtype)  # Looking for a PNG's EXIF decodes it.
@@ -49,7 +55,7 @@ def _source(image: Image.Image, path: Path, head: bytes) -> Source:
         if deep and channels > 1:
             import imagecodecs
 
-            return imagecodecs.png_decode(path.read_bytes())[None, ..., :channels][index]
+            return imagecodecs.png_decode(path.read_bytes())[None][index]
         picked = np.arange(frames)[index[0]]
         planes = np.stack([_frame(image, int(frame), mode) for frame in picked.flat])
         return planes.reshape(*picked.shape, *shape[1:])[(..., *index[1:])]

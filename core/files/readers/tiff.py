@@ -116,7 +116,7 @@ def _source(tiff: tifffile.TiffFile, series: Any, position: int, count: int) -> 
         orientation=int(page.tags.valueof("Orientation", 1)),
         calibration=_calibration(tiff, page, position),
         lossy=page.compression in _LOSSY,
-        holds_ids=page.software == OUR_MARK or tiff.is_imagej or tiff.is_ome,
+        holds_ids=page.software == OUR_MARK or tiff.is_imagej or tiff.is_ome or tiff.is_shaped,
     )
 
 

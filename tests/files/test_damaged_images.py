@@ -1,0 +1,125 @@
+import struct
+import tracemalloc
+import zlib
+from contextlib import suppress
+
+import imagecodecs
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+
+from dprobws import InputError, read_image, read_labels
+
+RGB = np.random.default_rng(0).integers(0, 255, (24, 32, 3), np.uint8)
+STACK = np.random.default_rng(0).integers(0, 255, (6, 24, 32), np.uint8)
+ZYX = {"axes": "ZYX"}
+WRITERS = {
+    **{f"a.{s}": Image.fromarray(RGB).save for s in ("png", "jpg", "gif", "bmp", "webp", "ppm")},
+    "deep.png": lambda path: imagecodecs.imwrite(path, RGB * np.uint16(200)),
+    "a.npy": lambda path: np.save(path, STACK),
+    "lzw.tif": lambda path: tifffile.imwrite(path, RGB, compression="lzw", tile=(16, 16)),
+    "pages.tif": lambda path: tifffile.imwrite(path, STACK, compression="zlib", metadata=None),
+    "imagej.tif": lambda path: tifffile.imwrite(path, STACK, imagej=True, metadata=ZYX),
+    "ome.tif": lambda path: tifffile.imwrite(path, STACK, ome=True, metadata=ZYX),
+}
+
+
+def refusal(path):
+    with pytest.raises(InputError) as caught:
+        read_image(path)
+    message = str(caught.value)
+    assert message.startswith(str(path)) and "\n" not in message
+    return message
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_truncated_file_is_refused_unless_all_its_pixels_are_there(tmp_path, name, capfd):
+    path = tmp_path / name
+    WRITERS[name](path)
+    whole, pixels = path.read_bytes(), read_image(path).pixels
+    path.write_bytes(whole[: len(whole) // 2])
+    assert "truncated" in refusal(path)
+    for length in np.linspace(0, len(whole) - 1, 40, dtype=int):
+        path.write_bytes(whole[:length])
+        with suppress(InputError):
+            np.testing.assert_array_equal(read_image(path).pixels, pixels)
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_damage_gives_pixels_or_one_line(tmp_path, name):
+    path, rng = tmp_path / name, np.random.default_rng(1)
+    WRITERS[name](path)
+    whole, refused = np.fromfile(path, np.uint8), 0
+    for _ in range(40):
+        damaged = whole.copy()
+        damaged[rng.integers(0, 200, 3)] = rng.choice([0, 1, 57, 127, 255], 3)
+        damaged.tofile(path)
+        for read in read_image, read_labels:
+            try:
+                read(path)
+            except InputError as error:
+                assert str(error).startswith(str(path)) and "\n" not in str(error)
+                refused += 1
+    assert refused
+
+
+def huge_png(path, side):
+    Image.new("RGB", (1, 1)).save(path)
+    data = bytearray(path.read_bytes())
+    data[16:24] = struct.pack(">II", side, side)
+    data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
+    path.write_bytes(data)
+
+
+def huge_tiff(path, side):
+    tifffile.imwrite(path, RGB, compression="zlib", metadata=None)
+    with tifffile.TiffFile(path, mode="r+") as tiff:
+        for tag in "ImageWidth", "ImageLength", "RowsPerStrip":
+            tiff.pages[0].tags[tag].overwrite(side)
+
+
+def huge_npy(path, side):
+    with path.open("wb") as file:
+        header = {"descr": "<f8", "fortran_order": False, "shape": (side, side)}
+        np.lib.format.write_array_header_1_0(file, header)
+
+
+def huge_pgm(path, side):
+    path.write_text(f"P5 {side} {side} 255\n")
+
+
+@pytest.mark.parametrize("side", [13_000, 1_000_000])
+@pytest.mark.parametrize("write", [huge_png, huge_tiff, huge_npy, huge_pgm])
+def test_an_oversized_image_is_refused_before_memory_is_spent(tmp_path, write, side):
+    write(tmp_path / "a.png", side)
+    tracemalloc.start()
+    message = refusal(tmp_path / "a.png")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert "too large" in message and "160,000,000" in message
+    assert peak < 20e6
+
+
+def test_what_is_not_an_image(tmp_path):
+    assert "folder" in refusal(tmp_path)
+    assert "No such file" in refusal(tmp_path / "a.png")
+    (tmp_path / "a.png").touch()
+    assert "empty" in refusal(tmp_path / "a.png")
+    (tmp_path / "a.png").write_text("%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 9 9\n")
+    assert "not a PNG" in refusal(tmp_path / "a.png")
+
+
+@pytest.mark.parametrize(
+    ("array", "cause"),
+    [
+        (np.array([[{}, {}]], object), "real numbers"),
+        (np.zeros((3, 3), complex), "real numbers"),
+        (np.zeros(5), "axes"),
+        (np.zeros((0, 5)), "empty"),
+    ],
+)
+def test_arrays_that_are_not_images(tmp_path, array, cause):
+    np.save(tmp_path / "a.npy", array)
+    assert cause in refusal(tmp_path / "a.npy")
