@@ -1,0 +1,81 @@
+"""A session frozen at one moment, which any thread may solve or save while editing goes on."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dprobws.core.costs.settings import CostSettings
+from dprobws.core.editing.answer import Answer, Variant
+from dprobws.core.editing.plane import Plane
+from dprobws.core.editing.state import State
+from dprobws.core.editing.storage import save_state
+from dprobws.core.editing.workshop import Job, Workshop
+from dprobws.core.files.atomic import check_output
+from dprobws.core.files.picture import Picture
+from dprobws.core.result import check_method
+
+if TYPE_CHECKING:
+    from dprobws.core.graph import Graph
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """Taking one copies no pixels. Snapshots of one session share their solved work."""
+
+    picture: Picture
+    state: State
+    _workshop: Workshop
+
+    @cached_property
+    def seeds(self) -> NDArray[np.int32]:
+        """Read-only, and built on first use."""
+        seeds = self.state.seeds.read()
+        seeds.flags.writeable = False
+        return seeds
+
+    @property
+    def has_seeds(self) -> bool:
+        return bool(self.state.seeds)
+
+    def key(self, variant: Variant) -> Hashable:
+        """Equal between two snapshots only if `variant` has the same answer in both."""
+        return self._job(variant)
+
+    def solve(self, variant: Variant) -> Answer:
+        """The exact answer. It reports progress, so it can be cancelled."""
+        return self._workshop.solve(self._job(variant))
+
+    def solved(self, variant: Variant) -> Answer | None:
+        """The exact answer if it is at hand already. Never waits."""
+        return self._workshop.solved(self._job(variant))
+
+    def preview(self, variant: Variant, plane: Plane | None = None) -> Answer:
+        """A quick answer on a coarser grid; of a volume, for `plane` alone if that is given."""
+        return self._workshop.preview(self._job(variant), plane)
+
+    def graph(self, directed: bool = True) -> Graph:
+        """The graph that `solve` solves."""
+        return self._workshop.graph(self._job(Variant(directed=directed)))
+
+    def save(self, path: str | Path) -> None:
+        """Write a project file. Tell the session afterwards, with `Session.mark_saved`."""
+        source = self.picture.path
+        check_output(path, [source] if source else [])
+        save_state(Path(path), self.picture, self.state)
+
+    @cached_property
+    def _undirected_costs(self) -> CostSettings:
+        return replace(self.state.costs, direction=0.0)
+
+    def _job(self, variant: Variant) -> Job:
+        check_method(variant.method)
+        costs = self.state.costs if variant.directed else self._undirected_costs
+        mu = self.state.effective_mu if variant.method == "dprobws" else 1.0  # Others ignore it.
+        return Job(variant, self.state.seeds, costs, mu)

@@ -1,0 +1,90 @@
+"""Solving a session's snapshots, doing each piece of work once.
+
+    picture + settings -> CostModel -> (+ seeds) graph and Problem -> (+ method, mu) Answer
+
+Each stage keeps its latest value only, apart for the directed graph and its undirected twin.
+Previews run down a chain of their own, so they neither wait for an exact solve nor affect it.
+"""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from typing import TYPE_CHECKING, NamedTuple
+
+from dprobws.core.costs.settings import CostSettings
+from dprobws.core.editing.answer import Answer, Variant
+from dprobws.core.editing.latest import Latest
+from dprobws.core.editing.plane import Plane
+from dprobws.core.editing.tiles import SeedTiles
+from dprobws.core.files.picture import Picture
+
+if TYPE_CHECKING:
+    from dprobws.core.costs.model import CostModel
+    from dprobws.core.editing.previews import Previewer
+    from dprobws.core.graph import Graph
+    from dprobws.core.solvers.problem import Problem
+
+
+class Job(NamedTuple):
+    """All that an answer depends on, beside the picture."""
+
+    variant: Variant
+    seeds: SeedTiles
+    costs: CostSettings
+    mu: float
+
+
+class Workshop:
+    """Safe to call from several threads. The solvers load on first use, which takes a while."""
+
+    def __init__(self, picture: Picture) -> None:
+        self._picture = picture
+        self._models: dict[bool, Latest[CostModel]] = defaultdict(Latest)
+        self._problems: dict[bool, Latest[tuple[Graph, Problem]]] = defaultdict(Latest)
+        self._previewers: dict[bool, Latest[Previewer]] = defaultdict(Latest)
+        self._answers: dict[Variant, Latest[Answer]] = defaultdict(Latest)
+
+    def solve(self, job: Job) -> Answer:
+        def build() -> Answer:
+            _, problem = self._problem(job)
+            started = time.perf_counter()
+            result = problem.solve(job.variant.method, job.mu)
+            return Answer(job.variant, result, time.perf_counter() - started)
+
+        return self._answers[job.variant].get(job, build)
+
+    def solved(self, job: Job) -> Answer | None:
+        return self._answers[job.variant].peek(job)
+
+    def graph(self, job: Job) -> Graph:
+        return self._problem(job)[0]
+
+    def preview(self, job: Job, plane: Plane | None) -> Answer:
+        from dprobws.core.editing.previews import Previewer
+
+        previewer = self._previewers[job.variant.directed].get(
+            job.costs, lambda: Previewer(self._picture, self._model(job))
+        )
+        started = time.perf_counter()
+        result, step = previewer.solve(job.seeds, job.variant.method, job.mu, plane)
+        return Answer(job.variant, result, time.perf_counter() - started, True, step, plane)
+
+    def _model(self, job: Job) -> CostModel:
+        from dprobws.core.costs.model import CostModel
+
+        picture = self._picture
+        return self._models[job.variant.directed].get(
+            job.costs,
+            lambda: CostModel(picture.pixels, picture.spatial_shape, job.costs, picture.spacing),
+        )
+
+    def _problem(self, job: Job) -> tuple[Graph, Problem]:
+        from dprobws.core.solvers.problem import Problem
+
+        def build() -> tuple[Graph, Problem]:
+            seeds = job.seeds.read()
+            graph = self._model(job).graph(seeds)
+            return graph, Problem(graph, seeds)
+
+        return self._problems[job.variant.directed].get((job.seeds, job.costs), build)
