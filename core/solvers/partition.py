@@ -16,7 +16,7 @@ from dprobws.core.solvers.arrays import FREE, Edges, Indices
 from dprobws.core.solvers.direct.packs import WIDE
 from dprobws.core.solvers.direct.sparse import Pattern, SparseSystem
 from dprobws.core.solvers.direct.weights import edge_weights
-from dprobws.core.solvers.limit.power import edge_orders, separating_mu
+from dprobws.core.solvers.limit.power import list_tight_edges, separating_mu
 from dprobws.core.solvers.problem import Problem, check_mu
 
 
@@ -60,11 +60,14 @@ def forest_moments(graph: Graph, seeds: ArrayLike, mu: float) -> tuple[float, fl
 
 def _limit_moments(problem: Problem, mu: float) -> tuple[float, float, float]:
     found, cost = problem.contraction, problem.forest.cost
-    orders = edge_orders(found)
-    tight = Graph.from_edges(len(problem.roles), found.tight.tails, found.tight.heads, orders)
-    least, _, log_sum = _excess_sum(tight, problem.roles)
-    gap = separating_mu(found.tight.tails)
-    entropy = log_sum(gap, orders[problem.forest.chosen[problem.roles == FREE]].sum() - least)
+    free = problem.roles == FREE
+    edges, orders = list_tight_edges(found, free)
+    tails, heads = found.tight.tails[edges], found.tight.heads[edges]
+    least, _, log_sum = _excess_sum(
+        Graph.from_edges(len(free), tails, heads, orders), problem.roles
+    )
+    # A minimum forest leaves each merged group once, so its order is their number.
+    entropy = log_sum(separating_mu(tails), np.diff(found.spans).sum() - least)
     return entropy - (mu * cost if cost else 0.0), cost, entropy
 
 

@@ -10,17 +10,16 @@ from numpy.typing import ArrayLike
 
 from dprobws.core.errors import InputError
 from dprobws.core.graph import Graph
-from dprobws.core.memory import require_memory
 from dprobws.core.result import Result, Rows, Shares, Table, check_method
 from dprobws.core.seeds import check_seeds
 from dprobws.core.solvers.arrays import FREE, Edges, Indices
-from dprobws.core.solvers.limit.contraction import Contraction, contract
+from dprobws.core.solvers.limit.contraction import contract
 from dprobws.core.solvers.limit.forest import Drainage, Forest, drain, expand
+from dprobws.core.solvers.limit.groups import Contraction
 from dprobws.core.solvers.limit.power import find_ties, pose_ties
 from dprobws.core.solvers.reach import prune
 from dprobws.core.solvers.walker import Walker
 
-_CONTRACTION_BYTES_PER_NODE = 130
 # Past this product of mu and any difference of costs, floats cannot tell mu from infinity.
 _AS_GOOD_AS_INFINITE = 2.0**30
 
@@ -84,8 +83,6 @@ class Problem:
 
     @cached_property
     def contraction(self) -> Contraction:
-        count = self.graph.node_count
-        require_memory(_CONTRACTION_BYTES_PER_NODE * count, count, "A minimum forest", "nodes")
         return contract(Edges.of(self.graph), self.roles)
 
     @cached_property

@@ -1,66 +1,29 @@
-"""Edmonds' contraction, which describes all minimum in-forests at once.
-
-A group of nodes with no seed must be left by some edge, so it takes its least cost off all the
-edges that leave it. Those now at zero are *tight*. Groups whose tight edges lead only to each other
-merge into one, which does the same. The minimum forests are exactly the forests of tight edges
-that leave every group once. Nodes are the first groups.
-"""
+"""Running the contraction that `groups` describes: its scale of costs, its memory, its threads."""
 
 import math
-from typing import Any, NamedTuple
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dprobws.core.kernels import inlined, kernel
+from dprobws.core.errors import InputError
+from dprobws.core.kernels import kernel
+from dprobws.core.memory import require_memory
 from dprobws.core.progress import report
-from dprobws.core.solvers.arrays import FREE, Edges, Indices, out_edge
-from dprobws.core.solvers.limit.heap import ENTRY, WAYS, Heap, Records, absorb, close_gap
-from dprobws.core.solvers.limit.tight import (
-    COST_BITS,
-    Frontier,
-    TightEdges,
-    offer_node,
-    tighten_group,
-    tighten_nodes,
-)
+from dprobws.core.solvers.arrays import Edges, Indices, out_edge
+from dprobws.core.solvers.limit.groups import Contraction, Inflows, TightEdges, add_inflow, edges_of
+from dprobws.core.solvers.limit.heap import ENTRY, WAYS
+from dprobws.core.solvers.limit.search import STOP, Band, Search, search_band, start_band
+from dprobws.core.solvers.limit.tight import COST_BITS, Frontier
+from dprobws.core.threads import run_all
 
-_STOP = np.dtype(
-    [
-        ("group", "i4"),
-        ("leader", "i4"),
-        ("size", "i8"),
-        ("start", "i8"),
-        ("entries", "i8"),
-        ("level", "i8"),
-    ]
-)
-_UNSEEN = 2**31 - 1
+STAGE = "Finding minimum forests"
+
 _SPARE_BITS = 10
-_NODES_PER_CALL = 2**18
-
-
-class Contraction(NamedTuple):
-    tight: TightEdges
-    enclosing: Indices
-    """The group that each group merged into, or 0, which is no merged group's number."""
-    pairs: Indices
-    """For a group made of just two, the exclusive or of their numbers; else 0."""
-    targets: Indices
-    """For a tight edge inside any other group, the part of that group that it leads to."""
-    tops: Indices
-    """The largest group that holds each node."""
-
-
-class _Search(NamedTuple):
-    states: Indices
-    """A leader's place on the path; ``~group`` once its group is known to reach a seed."""
-    next_members: Indices
-    """Links each group's nodes in a ring."""
-    path: Records
-    circles: Indices
-    """``[circle]``: where a strongly connected stretch of the path, and its heads, begin."""
-    heads_to_visit: Indices
+_BYTES_PER_NODE, _MAX_EDGES = 150, 10**9
+# Bands do not depend on the number of cores, so neither does the choice among equal forests.
+_NODES_PER_BAND, _NODES_PER_CALL = 2**19, 2**17
+_HEAP_ROOM = 3
 
 
 def contract(edges: Edges, roles: Indices) -> Contraction:
@@ -69,11 +32,14 @@ def contract(edges: Edges, roles: Indices) -> Contraction:
     Costs become 58-bit integers, so that ties are exact. Costs far above all that matter would
     waste those bits, so then the work is redone without them.
     """
+    require_memory(_BYTES_PER_NODE * len(roles), len(roles), "A minimum forest", "nodes")
+    if len(edges.grid_costs) + len(edges.listed_costs) > _MAX_EDGES:
+        raise InputError(f"minimum forests are limited to {_MAX_EDGES:,} edges")
     bound = max(_largest_finite(edges.grid_costs), _largest_finite(edges.listed_costs))
     while True:
         scale = math.ldexp(1, min(COST_BITS - math.frexp(bound)[1], 1000))
         found = _contract_scaled(edges, roles, scale)
-        largest = _coarse_tight_cost(edges, found.tight, scale)
+        largest = _coarse_tight_cost(edges, found, scale)
         needed = 4 * (largest + edges.node_count / scale)
         if not largest or needed * 2**_SPARE_BITS >= bound:
             return found
@@ -81,116 +47,72 @@ def contract(edges: Edges, roles: Indices) -> Contraction:
 
 
 def _contract_scaled(edges: Edges, roles: Indices, scale: float) -> Contraction:
-    count, listed = edges.node_count, len(edges.listed_costs)
-    # Room for the worst case; pages that are never touched cost nothing.
-    tails, heads, places, targets, heads_to_visit = np.empty(
-        (5, len(edges.grid_costs) + listed + 1), np.int32
-    )
-    starts, enclosing, pairs = np.zeros((3, 2 * count + 1), np.int32)
-    leaders, entries = np.empty(count, np.int32), np.empty(3 * (count + listed) + WAYS, ENTRY)
-    tight = TightEdges(starts, tails, heads, places)
-    frontier = Frontier(edges, scale, leaders, entries)
-    tighten_nodes(frontier, roles, tight)
+    count = edges.node_count
+    band_count = 2 * -(-count // (2 * _NODES_PER_BAND)) if len(edges.shifts) else 0
+    cuts = np.linspace(0, count, band_count + 1).astype(int).tolist()
+    ranges = [*pairwise(cuts), (0, count)] if band_count and count > 1 else [(0, count)]
 
-    found = Contraction(tight, enclosing, pairs, targets, leaders)
-    members = np.arange(count, dtype=np.int32)
-    states = np.where(roles == FREE, np.int32(_UNSEEN), ~members)
-    path, circles = np.empty(count, _STOP), np.empty((count, 2), np.int32)
-    search, groups = _Search(states, members, path, circles, heads_to_visit), count
-    for start in range(0, count, _NODES_PER_CALL):
-        report("Finding minimum forests", start / count)
-        groups = _search(
-            frontier, search, found, groups, start, min(start + _NODES_PER_CALL, count)
+    # Each band gets room for its worst case; pages that are never touched cost nothing.
+    firsts, stops = np.transpose(ranges)
+    starts = edges.listed_starts
+    sizes, listed = stops - firsts, starts[stops] - starts[firsts] if len(starts) else 0
+    group_starts = np.cumsum([count, *sizes])
+    edge_starts = np.cumsum([1, *(sizes * len(edges.shifts) + listed + 1)])
+    path_starts = np.cumsum([1, *(sizes + 1)])
+    heap_starts = np.cumsum([0, *(_HEAP_ROOM * (sizes + listed) + WAYS)])
+
+    # Separate arrays, so that each is freed, or zeroed by its first use, on its own.
+    starts, stops, enclosing, pairs, first = (
+        np.zeros(group_starts[-1], np.int32) for _ in range(5)
+    )
+    tails, heads, places, following, owners, to_visit = (
+        np.empty(edge_starts[-1], np.int32) for _ in range(6)
+    )
+    states, members = np.empty((2, count), np.int32)
+    leaders = np.arange(count, dtype=np.int32)  # Set first, since bands read across their borders.
+    frontier = Frontier(edges, scale, leaders, np.empty(heap_starts[-1], ENTRY))
+    tight, inflows = (
+        TightEdges(starts, stops, tails, heads, places),
+        Inflows(first, following, owners),
+    )
+    spans = np.stack([group_starts[:-1]] * 2, axis=1)
+    found = Contraction(tight, inflows, enclosing, pairs, spans, leaders)
+    path = np.empty(path_starts[-1], STOP)
+    path["start"][path_starts[:-1] - 1], path["entries"][path_starts[:-1] - 1] = heap_starts[:-1], 0
+
+    def run(index: int) -> None:
+        band = Band(
+            *ranges[index], np.array([at[index] for at in (group_starts, edge_starts, path_starts)])
         )
-    tight = TightEdges(starts[: groups + 1], *(part[: starts[groups]] for part in tight[1:]))
-    return Contraction(tight, enclosing[:groups], pairs, targets, ~states.take(leaders))
+        circles = np.empty((sizes[index], 2), np.int32)
+        search = Search(states, members, path, circles, to_visit[edge_starts[index] :])
+        if index < max(len(ranges) - 1, 1):
+            start_band(frontier, search, found, band, roles)
+        for start in range(band.first, band.stop, _NODES_PER_CALL):
+            report(STAGE, start / count)
+            search_band(
+                frontier, search, found, band, start, min(start + _NODES_PER_CALL, band.stop)
+            )
+        spans[index, 1] = band.cursor[0]
+
+    run_all(run, range(len(ranges) - 1), STAGE)
+    run(len(ranges) - 1)
+    _find_tops(found, states)
+    return found
 
 
 @kernel
-def _search(
-    frontier: Frontier, search: _Search, found: Contraction, groups: int, first: int, stop: int
-) -> int:
-    """Follow tight edges depth first, merging each closed circle, until a seed is reached."""
-    states, _, path, circles, to_visit = search
-    tight = found.tight
-    for origin in range(first, stop):
-        if states[np.uint32(frontier.leaders[origin])] < 0:
-            continue
-        length, circle, waiting, to_visit[0], heap = 0, -1, 1, origin, Heap(0, 0, 0)
-        while True:
-            if circle < 0 or waiting > circles[np.uint64(circle), 1]:
-                waiting -= 1
-                group = np.int64(frontier.leaders[np.uint32(to_visit[np.uint64(waiting)])])
-                state = states[np.uint64(group)]
-                if state < 0:
-                    break
-                if state != _UNSEEN:
-                    while circles[np.uint64(circle), 0] > state:
-                        circle -= 1
-                    continue
-                circle += 1
-                circles[np.uint64(circle), 0], circles[np.uint64(circle), 1] = length, waiting
-                leader, heap, size = group, Heap(heap.start + heap.size, 0, 0), 1
-            else:
-                group, start = groups, np.int64(circles[np.uint64(circle), 0])
-                leader, heap, size = _merge(frontier, search, found, group, start, length)
-                heap = tighten_group(frontier, heap, tight, group)
-                groups, length = groups + 1, start
-            here = path[np.uint64(length)]
-            here["group"], here["leader"], here["size"] = group, leader, size
-            here["start"], here["entries"], here["level"] = heap
-            states[np.uint64(leader)] = length
-            length += 1
-            for edge in range(tight.starts[np.uint64(group)], tight.starts[np.uint64(group + 1)]):
-                to_visit[np.uint64(waiting)] = tight.heads[np.uint64(edge)]
-                waiting += 1
-        for place in range(length):
-            states[np.uint32(path[place]["leader"])] = ~path[place]["group"]
-    return groups
-
-
-@inlined
-def _merge(
-    frontier: Frontier, search: _Search, found: Contraction, group: int, first: int, stop: int
-) -> tuple[int, Heap, int]:
-    """Make one group of a stretch of the path. Its largest part's leader leads it."""
-    parts, leaders, tight = search.path[first:stop], frontier.leaders, found.tight
-    if len(parts) == 2:
-        found.pairs[group] = parts[0]["group"] ^ parts[1]["group"]
-    else:
-        for part in parts:
-            for edge in range(tight.starts[part["group"]], tight.starts[part["group"] + 1]):
-                place = search.states[leaders[tight.heads[edge]]]
-                found.targets[edge] = search.path[place]["group"]
-    largest, size = 0, 0
-    for part in parts:
-        largest, size = (
-            max(largest, np.int64(part["size"]) << 32 | part["leader"]),
-            size + part["size"],
-        )
-    leader, ring = np.uint32(largest), search.next_members
-    for part in parts:
-        found.enclosing[np.uint32(part["group"])] = group
-        member = np.uint32(part["leader"])
-        if member != leader:
-            for _ in range(part["size"]):
-                leaders[member], member = leader, np.uint32(ring[member])
-            ring[member], ring[leader] = ring[leader], ring[member]
-    kept = search.states[leader] - first
-    heap = _heap_of(parts[kept])
-    for later in range(kept + 1, kept + len(parts)):
-        heap = absorb(frontier.entries, heap, _heap_of(parts[later - len(parts)]))
-    floor = search.path[first - 1]["start"] + search.path[first - 1]["entries"] if first else 0
-    heap = close_gap(frontier.entries, heap, floor)
-    for part in parts:
-        if part["size"] == 1:
-            heap = offer_node(frontier, heap, tight, np.int64(part["leader"]))
-    return np.int64(leader), heap, size
-
-
-@inlined
-def _heap_of(stop: Any) -> Heap:
-    return Heap(stop["start"], stop["entries"], stop["level"])
+def _find_tops(found: Contraction, states: Indices) -> None:
+    """Turn each node's leader into its outermost group, and link those groups."""
+    tops, tight = found.tops, found.tight
+    outermost, count = np.empty(len(tops) + 1, np.int32), 0
+    for node in range(len(tops)):
+        leader = np.uint32(tops[node])
+        tops[node] = outermost[np.uint64(count)] = ~states[leader]
+        count += leader == node
+    for group in outermost[:count]:
+        for edge in edges_of(tight, group):
+            add_inflow(found.inflows, edge, group, tops[np.uint32(tight.heads[np.uint32(edge)])])
 
 
 @kernel
@@ -204,15 +126,17 @@ def _largest_finite(costs: NDArray[np.float64]) -> float:
 
 
 @kernel
-def _coarse_tight_cost(edges: Edges, tight: TightEdges, scale: float) -> float:
+def _coarse_tight_cost(edges: Edges, found: Contraction, scale: float) -> float:
     """The largest magnitude of a tight cost, or enough to show that the scale suits it.
 
     Returns 0 if no tight cost was rounded.
     """
-    largest, rounded = 0.0, False
-    for edge in range(len(tight.tails) - 1, -1, -1):
-        cost = abs(out_edge(edges, np.int64(tight.tails[edge]), np.int64(tight.places[edge]))[2])
-        largest, rounded = max(largest, cost), rounded or cost * scale != np.floor(cost * scale)
+    tight, largest, rounded = found.tight, 0.0, False
+    for group in range(found.spans[-1, 1] - 1, -1, -1):
+        for edge in edges_of(tight, group):
+            tail, place = np.int64(tight.tails[edge]), np.int64(tight.places[edge])
+            cost = abs(out_edge(edges, tail, place)[2])
+            largest, rounded = max(largest, cost), rounded or cost * scale != np.floor(cost * scale)
         if largest * scale >= 2.0 ** (COST_BITS - _SPARE_BITS):
             return largest
     return largest if rounded else 0.0

@@ -16,7 +16,7 @@ from dprobws.core.graph import Graph
 from dprobws.core.kernels import kernel
 from dprobws.core.solvers.arrays import FREE, Indices, Numbers
 from dprobws.core.solvers.direct.grid import fits_grid
-from dprobws.core.solvers.limit.contraction import Contraction
+from dprobws.core.solvers.limit.groups import Contraction, edges_of
 from dprobws.core.solvers.limit.forest import Drainage, Forest
 from dprobws.core.solvers.walker import Walker
 
@@ -33,29 +33,44 @@ def separating_mu(tails: Indices) -> float:
 
 
 @kernel
-def edge_orders(found: Contraction) -> Indices:
-    tight = found.tight
-    depths, orders = np.zeros(len(found.enclosing), np.int32), np.zeros(len(tight.tails), np.int32)
-    for group in range(len(depths) - 1, -1, -1):
-        depths[group] = depths[found.enclosing[group]] + 1 if found.enclosing[group] else 0
-    for group in range(len(found.tops), len(depths)):
-        for edge in range(tight.starts[group], tight.starts[group + 1]):
-            orders[edge] = depths[tight.tails[edge]] - depths[group]
-    return orders
+def list_tight_edges(found: Contraction, wanted: Mask) -> tuple[Indices, Indices]:
+    """The number and order of each tight edge from a wanted node.
+
+    The nodes of an outermost group are all wanted, or none.
+    """
+    tight, depths = found.tight, np.zeros(len(found.enclosing), np.int32)
+    edges, orders = np.empty(len(tight.tails), np.int32), np.empty(len(tight.tails), np.int32)
+    count = 0
+    for span in range(len(found.spans) - 1, -2, -1):
+        first, stop = (
+            (found.spans[span, 0], found.spans[span, 1]) if span >= 0 else (0, len(wanted))
+        )
+        for group in range(stop - 1, first - 1, -1):
+            start = np.uint32(tight.starts[np.uint64(group)])
+            if start and wanted[np.uint32(tight.tails[start])]:
+                depths[group] = depths[found.enclosing[group]] + 1 if found.enclosing[group] else 0
+                for edge in edges_of(tight, group):
+                    edges[count], orders[count] = edge, depths[group]
+                    count += 1
+    for at in range(count):
+        orders[at] = depths[tight.tails[edges[at]]] - orders[at]
+    return edges[:count], orders[:count]
 
 
 @kernel
 def find_ties(found: Contraction, drainage: Drainage) -> Mask:
     """The nodes from which tight edges lead to more than one label."""
-    tight, best, inflows = found.tight, drainage.best, drainage.inflows
-    tied, stack = np.zeros(len(found.enclosing), np.bool_), np.empty(len(best), np.int32)
+    tight, best, inflows = found.tight, drainage.best, found.inflows
+    tied, stack = np.zeros(len(found.enclosing), np.bool_), np.empty(len(best) + 1, np.int32)
     waiting = 0
-    for group in range(len(tied)):
-        if tight.starts[group + 1] - tight.starts[group] > 1:
-            for edge in range(tight.starts[group], tight.starts[group + 1]):
+    for group in drainage.order:
+        if len(edges_of(tight, group)) > 1:
+            for edge in edges_of(tight, group):
                 tied[group] |= best[tight.tails[edge]] != best[tight.heads[edge]]
             stack[waiting] = group
             waiting += tied[group]
+    if not waiting:
+        return tied[: len(best)]
     while waiting:
         waiting -= 1
         edge = inflows.first[stack[waiting]]
@@ -85,14 +100,13 @@ def pose_ties(
     nodes = members[choosing]
     is_node = np.zeros(len(tied), bool)
     is_node[nodes] = True
-    edges = np.flatnonzero(is_node.take(tight.tails))
-    orders = edge_orders(found)[edges] if np.any(found.tops[nodes] != nodes) else 0 * edges
+    edges, orders = list_tight_edges(found, is_node)
     mu = separating_mu(tight.tails[edges]) if orders.any() else 0.0
     # No tight edge leads to a node that reaches no seed, so any label serves there.
     roles = np.where(tied, np.int32(FREE), np.maximum(drainage.best, 0))
 
     if len(nodes) > _SMALL_SHARE * len(tied) and (len(graph.shape) == 3 or fits_grid(graph, roles)):
-        edges = np.append(edges, forest().chosen[members[~choosing]])
+        edges = np.append(edges, forest().exits[members[~choosing]])
         orders = np.pad(orders, (0, len(edges) - len(orders)))
         return Walker(_on_grid(graph, found, edges, orders), roles, label_count), mu, members
 
@@ -108,7 +122,7 @@ def pose_ties(
 
 def _on_grid(graph: Graph, found: Contraction, edges: Numbers, costs: Numbers) -> Graph:
     """The graph's grid with only these tight edges."""
-    tails, heads, places = (part[edges] for part in found.tight[1:])
+    tails, heads, places = (part[edges] for part in found.tight[2:])
     listed = places >= len(graph.steps)
     planes = np.full((len(graph.steps), graph.node_count), math.inf)
     planes[places[~listed], tails[~listed]] = costs[~listed]
@@ -119,15 +133,17 @@ def _on_grid(graph: Graph, found: Contraction, edges: Numbers, costs: Numbers) -
 @kernel
 def _find_deciders(found: Contraction, drainage: Drainage, tied: Mask) -> Indices:
     """For each tied node, the node whose shares it has: a group with one exit just follows it."""
-    tight = found.tight
-    followed, deciders = np.full(len(found.enclosing), -1, np.int32), np.empty(len(tied), np.int32)
+    tight, deciders = found.tight, np.empty(len(tied), np.int32)
+    followed = np.empty(len(found.enclosing), np.int32)
     for group in drainage.order:
-        if tight.starts[group + 1] - tight.starts[group] == 1:
-            head = tight.heads[tight.starts[group]]
-            if tied[head]:
+        start = np.uint32(tight.starts[np.uint32(group)])
+        if start and tied[np.uint32(tight.tails[start])]:
+            followed[group], head = -1, tight.heads[start]
+            if len(edges_of(tight, group)) == 1:
                 onward = followed[found.tops[head]]
                 followed[group] = head if onward < 0 else onward
     for node in range(len(tied)):
-        onward = followed[np.uint32(found.tops[node])]
-        deciders[node] = node if onward < 0 else onward
+        if tied[node]:
+            onward = followed[found.tops[node]]
+            deciders[node] = node if onward < 0 else onward
     return deciders

@@ -4,24 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dprobws.core.kernels import inlined, kernel
-from dprobws.core.solvers.arrays import FREE, Edges, Indices, degree, out_edge
+from dprobws.core.kernels import inlined
+from dprobws.core.solvers.arrays import Edges, Indices, degree, out_edge
+from dprobws.core.solvers.limit.groups import TightEdges
 from dprobws.core.solvers.limit.heap import Heap, Records, pop, push
 
 COST_BITS = 58
-_MISSING = 2 ** (COST_BITS + 1)
+_MISSING = 3 * 2 ** (COST_BITS - 1)
 _PLANE_BITS = 3
 _PLANE_MASK = 2**_PLANE_BITS - 1
-
-
-class TightEdges(NamedTuple):
-    """Group ``g`` made tight the edges from ``starts[g]`` up to ``starts[g + 1]``."""
-
-    starts: Indices
-    tails: Indices
-    heads: Indices
-    places: Indices
-    """Where `out_edge` has each edge."""
 
 
 class Frontier(NamedTuple):
@@ -37,22 +28,19 @@ class Frontier(NamedTuple):
     entries: Records
 
 
-@kernel
-def tighten_nodes(frontier: Frontier, roles: Indices, tight: TightEdges) -> None:
-    """Make each free node's cheapest edges tight."""
-    edges, count = frontier.edges, 0
-    for node in range(len(roles)):
-        tight.starts[node], frontier.leaders[node] = count, node
-        if roles[node] != FREE:
-            continue
-        least = _MISSING
-        for place in range(degree(edges, node)):
-            least = min(least, _whole(out_edge(edges, node, place)[2], frontier.scale))
-        for place in range(degree(edges, node)):
-            _, head, cost = out_edge(edges, node, place)
-            _write(tight, count, node, head, place)
-            count += _whole(cost, frontier.scale) == least
-    tight.starts[len(roles)] = count
+@inlined
+def tighten_node(frontier: Frontier, tight: TightEdges, node: int, count: int) -> int:
+    """Make a node's cheapest edges tight, numbered from `count`; return the next number."""
+    edges, least = frontier.edges, _MISSING
+    for place in range(degree(edges, node)):
+        least = min(least, _whole(out_edge(edges, node, place)[2], frontier.scale))
+    tight.starts[np.uint64(node)] = count
+    for place in range(degree(edges, node)):
+        _, head, cost = out_edge(edges, node, place)
+        _write(tight, count, node, head, place)
+        count += _whole(cost, frontier.scale) == least
+    tight.stops[np.uint64(node)] = count
+    return count
 
 
 @inlined
@@ -70,10 +58,12 @@ def offer_node(frontier: Frontier, heap: Heap, tight: TightEdges, node: int) -> 
 
 
 @inlined
-def tighten_group(frontier: Frontier, heap: Heap, tight: TightEdges, group: int) -> Heap:
+def tighten_group(
+    frontier: Frontier, heap: Heap, tight: TightEdges, group: int, first: int
+) -> Heap:
     """Lower a group's costs until an edge out of it is tight, and take all that are."""
     edges, leaders = frontier.edges, frontier.leaders
-    first = count = np.int64(tight.starts[np.uint64(group)])
+    tight.starts[np.uint64(group)] = count = first
     cheapest = frontier.entries[np.uint64(heap.start)]
     while heap.size and (count == first or cheapest["key"] == heap.level):
         tail, place = np.int64(cheapest["item"]), np.int64(cheapest["detail"])
@@ -84,7 +74,7 @@ def tighten_group(frontier: Frontier, heap: Heap, tight: TightEdges, group: int)
             heap = _offer_next(frontier, heap, tail, rank)
         _write(tight, count, tail, head, place)
         count += leaders[np.uint64(head)] != leaders[np.uint64(tail)]
-    tight.starts[np.uint64(group + 1)] = count
+    tight.stops[np.uint64(group)] = count
     return heap
 
 
@@ -96,14 +86,16 @@ def _offer_next(frontier: Frontier, heap: Heap, node: int, after: int) -> Heap:
     Masks stand in for branches, which the processor would guess wrong half the time.
     """
     leaders, missing = frontier.leaders, _MISSING << _PLANE_BITS
-    best = missing
+    rise = np.uint64(2**63)
     for plane in range(len(frontier.edges.shifts)):
         cost = frontier.edges.grid_costs[np.uint64(plane * frontier.edges.node_count + node)]
         rank = _whole(cost, frontier.scale) << _PLANE_BITS | plane
-        head = node + (frontier.edges.shifts[plane] & -((rank > after) & (rank < missing)))
-        inside = -np.int64(leaders[np.uint64(head)] == leaders[np.uint64(node)])
-        best = min(best, (missing & inside) | (rank & ~inside))
-    if best == missing:
+        head = min(np.uint64(node + frontier.edges.shifts[plane]), np.uint64(len(leaders) - 1))
+        outside = np.int64(leaders[head] ^ leaders[np.uint64(node)])
+        # Read as unsigned, a rank that is not past `after` wraps round to a huge rise.
+        rise = min(rise, np.uint64((rank - after - 1) | ((outside - 1) >> 63)))
+    best = after + 1 + np.int64(min(rise, np.uint64(missing - after - 1)))
+    if best >= missing:
         return heap
     key = heap.level + (best >> _PLANE_BITS) - (after >> _PLANE_BITS)
     return push(frontier.entries, heap, key, node, best & _PLANE_MASK)
