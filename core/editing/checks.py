@@ -61,7 +61,12 @@ def fits(shape: tuple[int, ...], picture: Picture, name: str) -> None:
 
 def label_map(values: ArrayLike, picture: Picture, name: str) -> NDArray[Any]:
     fits(np.shape(values), picture, name)
-    ids = check_seeds(values)
+    if not np.any(values):  # Nothing can be solved from it, but a session may well be empty.
+        return np.zeros(picture.spatial_shape, np.uint8)
+    try:
+        ids = check_seeds(values)
+    except InputError as error:
+        raise InputError(str(error).replace("seeds", name)) from None
     label_id(int(ids.max()), 0)
     return ids
 

@@ -1,5 +1,6 @@
 """Every change that a user can make, each as one undo step."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +13,7 @@ from dprobws.core.editing.canvas import Canvas
 from dprobws.core.editing.history import History
 from dprobws.core.editing.plane import Plane, slice_shape
 from dprobws.core.editing.shapes import polygon_patches
-from dprobws.core.editing.state import State, with_labels_for
+from dprobws.core.editing.state import State, adopting, with_labels_for
 from dprobws.core.editing.strokes import Stroke, flattened
 from dprobws.core.editing.tiles import SeedTiles
 from dprobws.core.errors import InputError
@@ -63,7 +64,7 @@ class Editor:
         """Carry the stroke on through `points`. Without a stroke in progress, do nothing."""
         if stroke := self._stroke:
             seeds = self._canvas.fill(stroke.reach(points), stroke.label, stroke.plane)
-            self.state = self._with_seeds(seeds, [stroke.label])
+            self.state = self._with_seeds(seeds, stroke.label)
 
     def finish_stroke(self) -> None:
         stroke, self._stroke = self._stroke, None
@@ -84,14 +85,14 @@ class Editor:
         corners, plane = flattened(points, plane, len(shape))
         patches = polygon_patches(corners, slice_shape(shape, plane))
         self.finish_stroke()
-        self._record("Lasso", self._with_seeds(self._canvas.fill(patches, label, plane), [label]))
+        self._record("Lasso", self._with_seeds(self._canvas.fill(patches, label, plane), label))
 
-    def import_seeds(self, seeds: ArrayLike) -> None:
-        """Replace all seeds."""
+    def import_seeds(self, seeds: ArrayLike, labels: Iterable[Label] = ()) -> None:
+        """Replace all seeds. `labels`, such as a file's, replace only those never edited."""
         checked = checks.label_map(seeds, self.picture, "seeds")
         self.finish_stroke()
         tiles = self.state.seeds.updated(checked, [self.state.seeds.whole])
-        self._record("Import seeds", self._with_seeds(tiles, tiles.ids()))
+        self._change("Import seeds", seeds=tiles, labels=adopting(self.labels, tiles.ids(), labels))
 
     def clear_seeds(self, label: int | None = None) -> None:
         """Erase one label's seeds, or all."""
@@ -197,10 +198,10 @@ class Editor:
         self._show_history()
         return redone
 
-    def _with_seeds(self, seeds: SeedTiles, ids: list[int]) -> State:
+    def _with_seeds(self, seeds: SeedTiles, label: int) -> State:
         if seeds is self.state.seeds:
             return self.state
-        return replace(self.state, seeds=seeds, labels=with_labels_for(self.labels, ids))
+        return replace(self.state, seeds=seeds, labels=with_labels_for(self.labels, [label]))
 
     def _edit_label(self, title: str, id: int, **changes: Any) -> None:
         old = self.label(id)

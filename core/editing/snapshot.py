@@ -48,6 +48,14 @@ class Snapshot:
         """Equal between two snapshots only if `variant` has the same answer in both."""
         return self._job(variant)
 
+    def prepare(self) -> None:
+        """Do the work that needs no seeds, so that the first stroke is previewed at once.
+
+        Raises:
+            InputError: the picture is too large for this computer's memory.
+        """
+        self._workshop.previewer(self._job(Variant()))
+
     def solve(self, variant: Variant) -> Answer:
         """The exact answer. It reports progress, so it can be cancelled."""
         return self._workshop.solve(self._job(variant))

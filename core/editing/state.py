@@ -1,6 +1,7 @@
 """Everything that the user can change, as one immutable value."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 from numpy.typing import NDArray
@@ -44,3 +45,16 @@ def with_labels_for(labels: tuple[Label, ...], ids: list[int]) -> tuple[Label, .
         return labels
     checks.label_count(len(labels) + len(missing))
     return tuple(sorted([*labels, *map(default_label, missing)], key=lambda label: label.id))
+
+
+def adopting(
+    labels: tuple[Label, ...], ids: list[int], offered: Iterable[Label]
+) -> tuple[Label, ...]:
+    """Labels for `ids` too, taking the name and colour on offer for any that is still a default."""
+    offers = {label.id: checks.label(label) for label in offered}
+    return tuple(
+        replace(label, name=offer.name, colour=offer.colour)
+        if (offer := offers.get(label.id)) and label == default_label(label.id)
+        else label
+        for label in with_labels_for(labels, ids)
+    )

@@ -18,6 +18,7 @@ from dprobws.core.editing.latest import Latest
 from dprobws.core.editing.plane import Plane
 from dprobws.core.editing.tiles import SeedTiles
 from dprobws.core.files.picture import Picture
+from dprobws.core.seeds import check_seeds
 
 if TYPE_CHECKING:
     from dprobws.core.costs.model import CostModel
@@ -61,29 +62,34 @@ class Workshop:
         return self._problem(job)[0]
 
     def preview(self, job: Job, plane: Plane | None) -> Answer:
-        from dprobws.core.editing.previews import Previewer
-
-        previewer = self._previewers[job.variant.directed].get(
-            job.costs, lambda: Previewer(self._picture, self._model(job))
-        )
+        previewer = self.previewer(job)
         started = time.perf_counter()
         result, step = previewer.solve(job.seeds, job.variant.method, job.mu, plane)
         return Answer(job.variant, result, time.perf_counter() - started, True, step, plane)
 
+    def previewer(self, job: Job) -> Previewer:
+        from dprobws.core.editing.previews import Previewer
+
+        return self._previewers[job.variant.directed].get(
+            job.costs, lambda: Previewer(self._picture, self._model(job))
+        )
+
     def _model(self, job: Job) -> CostModel:
         from dprobws.core.costs.model import CostModel
+        from dprobws.core.segment import require_room
 
-        picture = self._picture
-        return self._models[job.variant.directed].get(
-            job.costs,
-            lambda: CostModel(picture.pixels, picture.spatial_shape, job.costs, picture.spacing),
-        )
+        def build() -> CostModel:
+            picture = self._picture
+            require_room(picture.spatial_shape)
+            return CostModel(picture.pixels, picture.spatial_shape, job.costs, picture.spacing)
+
+        return self._models[job.variant.directed].get(job.costs, build)
 
     def _problem(self, job: Job) -> tuple[Graph, Problem]:
         from dprobws.core.solvers.problem import Problem
 
         def build() -> tuple[Graph, Problem]:
-            seeds = job.seeds.read()
+            seeds = check_seeds(job.seeds.read())
             graph = self._model(job).graph(seeds)
             return graph, Problem(graph, seeds)
 
