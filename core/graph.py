@@ -102,7 +102,7 @@ class Graph:
             shapes = ", ".join(str(part.shape) for part in added)
             raise InputError(f"tails, heads and costs must be lists of one length, not {shapes}")
         _check_costs(added[2])
-        tails, heads, costs = map(np.concatenate, zip(self.listed_edges(), added, strict=True))
+        tails, heads, costs = map(np.append, self.listed_edges(), added)
         present = np.flatnonzero(costs < np.inf)
         order = present[np.argsort(tails[present], kind="stable")]
         starts = np.cumsum(np.bincount(tails[order] + 1, minlength=self.node_count + 1))

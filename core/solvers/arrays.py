@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import int64, uint64
 from numpy.typing import NDArray
 
 from dprobws.core.graph import Graph
@@ -45,7 +46,7 @@ def out_edge(edges: Edges, node: int, place: int) -> tuple[int, int, float]:
     """The number, head and cost of one of a node's edges."""
     if place < len(edges.shifts):
         edge = place * edges.node_count + node
-        return edge, node + edges.shifts[place], edges.grid_costs[np.uint64(edge)]
+        return edge, node + edges.shifts[place], edges.grid_costs[uint64(edge)]
     listed = edges.listed_starts[node] + place - len(edges.shifts)
-    head = np.int64(edges.listed_heads[listed])
-    return len(edges.grid_costs) + listed, head, edges.listed_costs[listed]  # type: ignore[return-value]
+    head = int64(edges.listed_heads[listed])
+    return len(edges.grid_costs) + listed, head, edges.listed_costs[listed]

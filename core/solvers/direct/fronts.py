@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba import int64
 from numpy.typing import NDArray
 
 from dprobws.core.kernels import inlined, kernel, subkernel
@@ -83,7 +84,7 @@ def condense(
             _add_patch(workspace, (origin, stride), fixed, patches, patch)
             patch += 1
 
-        first = np.int64(tree.pivot_starts[front])
+        first = int64(tree.pivot_starts[front])
         eliminate(workspace, (start, stride), fixed, border, size, factor.pivots, first)
         for row in range(border, size):
             kept = layout.exit_starts[front] + (row - border) * border

@@ -1,6 +1,7 @@
 """Elimination of any graph, in the order of a nested dissection by METIS."""
 
 import numpy as np
+from numba import int64
 
 from dprobws.core.graph import Graph
 from dprobws.core.kernels import kernel
@@ -71,7 +72,7 @@ def _join(edges: Edges, nodes: Indices, places: Indices) -> tuple[Offsets, Offse
             for place in range(degree(edges, nodes[here])):
                 _, head, cost = out_edge(edges, nodes[here], place)
                 if cost < np.inf and places[head] >= 0 and places[head] != here:
-                    for a, b in ((here, np.int64(places[head])), (np.int64(places[head]), here)):
+                    for a, b in ((here, int64(places[head])), (int64(places[head]), here)):
                         if filling:
                             neighbours[ends[a + 1]] = b
                         ends[a + 2 - filling] += 1
@@ -157,7 +158,7 @@ def _group_fronts(parents: Indices, counts: Indices) -> tuple[Indices, Indices, 
         if not follows or zeros + missing > _FREE_ZEROS + _ZERO_SHARE * entries:
             front += 1
             front_parents[front], starts[front] = front_of[parents[step]], place
-            width, entries, zeros, missing = np.int64(counts[step]), 0, 0, 0
+            width, entries, zeros, missing = int64(counts[step]), 0, 0, 0
         front_of[step] = front
         width, entries, zeros = width + 1, entries + width, zeros + missing
     starts[front + 1] = count

@@ -62,8 +62,8 @@ class System(ABC):
             np.concatenate([fronts, fronts, more_needs[0]]),
             np.concatenate([tails, heads, more_needs[1]]),
         )
-        *ends, self.more_columns = np.split(columns, [len(fronts), 2 * len(fronts)])
-        self.terms = Terms(*group_by(fronts, len(parents)), *ends, numbers)
+        tails, heads, self.more_columns = np.split(columns, [len(fronts), 2 * len(fronts)])
+        self.terms = Terms(*group_by(fronts, len(parents)), tails, heads, numbers)
         self.schedule = Schedule(self.tree)
 
     def factorise(self, weights: Numbers) -> Factor:
@@ -151,7 +151,7 @@ def aligned_zeros(count: int, number: np.dtype) -> Numbers:
 def _list_terms(
     edges: Edges, nodes: Indices, variables: Indices, pivot_starts: Indices
 ) -> tuple[Offsets, Indices, Indices, Indices]:
-    """Each edge between variables: its number, its ends, and the front that eliminates one first."""
+    """Each edge between variables: its number, its ends, and the first front to need it."""
     front_of = np.empty(pivot_starts[-1], np.int32)
     for front in range(len(pivot_starts) - 1):
         for variable in range(pivot_starts[front], pivot_starts[front + 1]):

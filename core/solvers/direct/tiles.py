@@ -8,6 +8,7 @@ pixels that are outside the grid or reach no seed, and labels.
 from typing import NamedTuple
 
 import numpy as np
+from numba import uint32, uint64
 
 from dprobws.core.kernels import inlined, kernel, subkernel
 from dprobws.core.result import Shares
@@ -130,7 +131,7 @@ def _gather(grid: Grid, batch: Indices, bench: Bench) -> None:
         for y in range(max(-top, 0), min(SIDE, tiles.height - top)):
             for x in range(max(-left, 0), min(SIDE, tiles.width - left)):
                 pixel = (top + y) * tiles.width + left + x
-                node, role = plan.node_at[np.uint64(y), np.uint64(x)], roles[np.uint64(pixel)]
+                node, role = plan.node_at[uint64(y), uint64(x)], roles[uint64(pixel)]
                 extras = node * extra_span + lane
                 if role < FREE or (role > FREE and node < RING):
                     continue
@@ -141,12 +142,12 @@ def _gather(grid: Grid, batch: Indices, bench: Bench) -> None:
                     continue
                 for plane in range(planes):
                     edge = plane * edges.node_count + pixel
-                    if plan.neighbours[np.uint32(node), plane] < 0:
+                    if plan.neighbours[uint32(node), plane] < 0:
                         continue
-                    if grid.weights[np.uint64(edge)].real == 0:
+                    if grid.weights[uint64(edge)].real == 0:
                         continue
                     weight = load(one, grid.weights, edge)
-                    label = roles[np.uint64(pixel + edges.shifts[plane])]
+                    label = roles[uint64(pixel + edges.shifts[plane])]
                     if label == FREE:
                         store(bench.steps, (node * planes + plane) * spacing + lane, weight)
                     elif node >= RING:

@@ -9,6 +9,7 @@ touches, and its matrix has a column for each border variable and then for each 
 from typing import NamedTuple
 
 import numpy as np
+from numba import int64
 
 from dprobws.core.kernels import inlined, kernel
 from dprobws.core.solvers.arrays import Indices, Offsets
@@ -33,8 +34,8 @@ def plan_tree(
     parents: Indices, pivot_starts: Indices, fronts: Indices, variables: Indices
 ) -> tuple[Tree, Indices]:
     """Plan for inputs where ``variables[i]`` is needed in ``fronts[i]``; also give its column."""
-    *arrays, columns = _find_borders(parents, pivot_starts, fronts, variables)
-    return Tree(parents, pivot_starts, *arrays), columns
+    found = _find_borders(parents, pivot_starts, fronts, variables)
+    return Tree(parents, pivot_starts, *found[:4]), found[4]
 
 
 @inlined
@@ -44,7 +45,7 @@ def front_shape(tree: Tree, front: int) -> tuple[int, int, int, int]:
     size = border + tree.pivot_starts[front + 1] - tree.pivot_starts[front]
     # An odd number of cache lines keeps a column from falling into a few cache sets.
     lines = (size + _ROW_ALIGNMENT - 1) // _ROW_ALIGNMENT
-    return np.int64(tree.fixed[front]), border, size, (lines | (lines >= 8)) * _ROW_ALIGNMENT
+    return int64(tree.fixed[front]), border, size, (lines | (lines >= 8)) * _ROW_ALIGNMENT
 
 
 @kernel
@@ -70,7 +71,7 @@ def _find_borders(
 
     Taking variables in order leaves each border sorted. The first pass only counts.
     """
-    front_count, variable_count = len(parents), np.int64(pivot_starts[-1])
+    front_count, variable_count = len(parents), int64(pivot_starts[-1])
     need_starts, needs = group_by(variables, variable_count)
     starts = np.zeros(front_count + 1, np.int64)
     borders = parent_columns = np.empty(0, np.int32)
@@ -83,7 +84,7 @@ def _find_borders(
                 borders[starts[front]] = parent_columns[starts[front]] = TIME
         for variable in range(variable_count):
             for need in needs[need_starts[variable] : need_starts[variable + 1]]:
-                front, below = np.int64(fronts[need]), -1
+                front, below = int64(fronts[need]), -1
                 while front >= 0:
                     pivot = variable - pivot_starts[front]
                     is_new = pivot < 0 and latest[front] != variable
@@ -100,7 +101,7 @@ def _find_borders(
                         if is_new:
                             below = starts[front] + column
                             borders[below] = variable
-                    front = np.int64(parents[front]) if is_new else -1
+                    front = int64(parents[front]) if is_new else -1
         if not filling:
             for front in range(front_count):
                 starts[front + 1] = starts[front] + counts[front]

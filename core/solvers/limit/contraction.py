@@ -2,15 +2,17 @@
 
 import math
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
+from numba import int64, uint32, uint64
 from numpy.typing import NDArray
 
 from dprobws.core.errors import InputError
 from dprobws.core.kernels import kernel
 from dprobws.core.memory import require_memory
 from dprobws.core.progress import report
-from dprobws.core.solvers.arrays import Edges, Indices, out_edge
+from dprobws.core.solvers.arrays import Edges, Indices, Offsets, out_edge
 from dprobws.core.solvers.limit.groups import Contraction, Inflows, TightEdges, add_inflow, edges_of
 from dprobws.core.solvers.limit.heap import ENTRY, WAYS
 from dprobws.core.solvers.limit.search import STOP, Band, Search, search_band, start_band
@@ -46,57 +48,71 @@ def contract(edges: Edges, roles: Indices) -> Contraction:
         bound = needed
 
 
-def _contract_scaled(edges: Edges, roles: Indices, scale: float) -> Contraction:
+class _Room(NamedTuple):
+    """Where each band's share of the arrays begins; the last entry is their length.
+
+    Every band has room for its worst case, since pages that are never touched cost nothing.
+    """
+
+    groups: Offsets
+    edges: Offsets
+    path: Offsets
+    heaps: Offsets
+
+    @classmethod
+    def for_bands(cls, edges: Edges, bands: list[tuple[int, int]]) -> "_Room":
+        sizes = np.diff(bands).ravel()
+        listed = np.diff(edges.listed_starts[bands,]).ravel() if len(edges.listed_starts) else 0
+        return cls(
+            np.cumsum([edges.node_count, *sizes]),
+            np.cumsum([1, *(sizes * len(edges.shifts) + listed + 1)]),
+            np.cumsum([1, *(sizes + 1)]),
+            np.cumsum([0, *(_HEAP_ROOM * (sizes + listed) + WAYS)]),
+        )
+
+    def empty_contraction(self, leaders: Indices) -> Contraction:
+        starts, stops, first, enclosing, pairs = np.zeros((5, self.groups[-1]), np.int32)
+        tails, heads, places, following, owners = np.empty((5, self.edges[-1]), np.int32)
+        tight = TightEdges(starts, stops, tails, heads, places)
+        spans = np.stack([self.groups[:-1]] * 2, axis=1)
+        return Contraction(
+            tight, Inflows(first, following, owners), enclosing, pairs, spans, leaders
+        )
+
+
+def _bands(edges: Edges) -> list[tuple[int, int]]:
+    """An even number of ranges of a grid's nodes, and then all nodes."""
     count = edges.node_count
-    band_count = 2 * -(-count // (2 * _NODES_PER_BAND)) if len(edges.shifts) else 0
-    cuts = np.linspace(0, count, band_count + 1).astype(int).tolist()
-    ranges = [*pairwise(cuts), (0, count)] if band_count and count > 1 else [(0, count)]
+    if not len(edges.shifts) or count == 1:
+        return [(0, count)]
+    cuts = np.linspace(0, count, 2 * math.ceil(count / (2 * _NODES_PER_BAND)) + 1)
+    return [*pairwise(cuts.astype(int).tolist()), (0, count)]
 
-    # Each band gets room for its worst case; pages that are never touched cost nothing.
-    firsts, stops = np.transpose(ranges)
-    starts = edges.listed_starts
-    sizes, listed = stops - firsts, starts[stops] - starts[firsts] if len(starts) else 0
-    group_starts = np.cumsum([count, *sizes])
-    edge_starts = np.cumsum([1, *(sizes * len(edges.shifts) + listed + 1)])
-    path_starts = np.cumsum([1, *(sizes + 1)])
-    heap_starts = np.cumsum([0, *(_HEAP_ROOM * (sizes + listed) + WAYS)])
 
-    # Separate arrays, so that each is freed, or zeroed by its first use, on its own.
-    starts, stops, enclosing, pairs, first = (
-        np.zeros(group_starts[-1], np.int32) for _ in range(5)
-    )
-    tails, heads, places, following, owners, to_visit = (
-        np.empty(edge_starts[-1], np.int32) for _ in range(6)
-    )
-    states, members = np.empty((2, count), np.int32)
+def _contract_scaled(edges: Edges, roles: Indices, scale: float) -> Contraction:
+    count, bands = edges.node_count, _bands(edges)
+    room = _Room.for_bands(edges, bands)
     leaders = np.arange(count, dtype=np.int32)  # Set first, since bands read across their borders.
-    frontier = Frontier(edges, scale, leaders, np.empty(heap_starts[-1], ENTRY))
-    tight, inflows = (
-        TightEdges(starts, stops, tails, heads, places),
-        Inflows(first, following, owners),
-    )
-    spans = np.stack([group_starts[:-1]] * 2, axis=1)
-    found = Contraction(tight, inflows, enclosing, pairs, spans, leaders)
-    path = np.empty(path_starts[-1], STOP)
-    path["start"][path_starts[:-1] - 1], path["entries"][path_starts[:-1] - 1] = heap_starts[:-1], 0
+    found = room.empty_contraction(leaders)
+    frontier = Frontier(edges, scale, leaders, np.empty(room.heaps[-1], ENTRY))
+    states, members = np.empty((2, count), np.int32)
+    path = np.empty(room.path[-1], STOP)
+    path["start"][room.path[:-1] - 1], path["entries"][room.path[:-1] - 1] = room.heaps[:-1], 0
 
     def run(index: int) -> None:
-        band = Band(
-            *ranges[index], np.array([at[index] for at in (group_starts, edge_starts, path_starts)])
-        )
-        circles = np.empty((sizes[index], 2), np.int32)
-        search = Search(states, members, path, circles, to_visit[edge_starts[index] :])
-        if index < max(len(ranges) - 1, 1):
+        first, stop = bands[index]
+        band = Band(first, stop, np.array([starts[index] for starts in room[:3]]))
+        to_visit = np.empty(room.edges[index + 1] - room.edges[index], np.int32)
+        search = Search(states, members, path, np.empty((stop - first, 2), np.int32), to_visit)
+        if index < max(len(bands) - 1, 1):
             start_band(frontier, search, found, band, roles)
-        for start in range(band.first, band.stop, _NODES_PER_CALL):
+        for start in range(first, stop, _NODES_PER_CALL):
             report(STAGE, start / count)
-            search_band(
-                frontier, search, found, band, start, min(start + _NODES_PER_CALL, band.stop)
-            )
-        spans[index, 1] = band.cursor[0]
+            search_band(frontier, search, found, band, start, min(start + _NODES_PER_CALL, stop))
+        found.spans[index, 1] = band.cursor[0]
 
-    run_all(run, range(len(ranges) - 1), STAGE)
-    run(len(ranges) - 1)
+    run_all(run, range(len(bands) - 1), STAGE)
+    run(len(bands) - 1)
     _find_tops(found, states)
     return found
 
@@ -107,12 +123,12 @@ def _find_tops(found: Contraction, states: Indices) -> None:
     tops, tight = found.tops, found.tight
     outermost, count = np.empty(len(tops) + 1, np.int32), 0
     for node in range(len(tops)):
-        leader = np.uint32(tops[node])
-        tops[node] = outermost[np.uint64(count)] = ~states[leader]
+        leader = uint32(tops[node])
+        tops[node] = outermost[uint64(count)] = ~states[leader]
         count += leader == node
     for group in outermost[:count]:
         for edge in edges_of(tight, group):
-            add_inflow(found.inflows, edge, group, tops[np.uint32(tight.heads[np.uint32(edge)])])
+            add_inflow(found.inflows, edge, group, tops[uint32(tight.heads[uint32(edge)])])
 
 
 @kernel
@@ -134,7 +150,7 @@ def _coarse_tight_cost(edges: Edges, found: Contraction, scale: float) -> float:
     tight, largest, rounded = found.tight, 0.0, False
     for group in range(found.spans[-1, 1] - 1, -1, -1):
         for edge in edges_of(tight, group):
-            tail, place = np.int64(tight.tails[edge]), np.int64(tight.places[edge])
+            tail, place = int64(tight.tails[edge]), int64(tight.places[edge])
             cost = abs(out_edge(edges, tail, place)[2])
             largest, rounded = max(largest, cost), rounded or cost * scale != np.floor(cost * scale)
         if largest * scale >= 2.0 ** (COST_BITS - _SPARE_BITS):

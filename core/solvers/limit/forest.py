@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numba import int64, uint32, uint64
 
 from dprobws.core.kernels import inlined, kernel
 from dprobws.core.solvers.arrays import Edges, Indices, out_edge
@@ -65,10 +66,10 @@ def _drain(found: Contraction, best: Indices, order: Indices, exits: Indices) ->
             seed_count += 1
     count = _attach(found.inflows, exits, order, seed_count)
     for group in order[seed_count:count]:
-        head = np.uint32(tight.heads[np.uint32(exits[np.uint32(group)])])
-        labels[np.uint32(group)] = labels[np.uint32(tops[head])]
+        head = uint32(tight.heads[uint32(exits[uint32(group)])])
+        labels[uint32(group)] = labels[uint32(tops[head])]
     for node in range(len(best)):
-        best[node] = labels[np.uint32(tops[node])]
+        best[node] = labels[uint32(tops[node])]
     return count
 
 
@@ -78,16 +79,16 @@ def _expand(found: Contraction, exits: Indices, holders: Indices, first: int, st
     exit, and the other parts drain to that one. `holders` counts from 1."""
     tight, queue = found.tight, np.empty(len(found.tops), np.int32)
     for number in range(stop - 1, first - 1, -1):
-        group = np.uint32(number)
+        group = uint32(number)
         if not holders[group]:
-            part = np.uint32(tight.tails[np.uint32(exits[group])])
+            part = uint32(tight.tails[uint32(exits[group])])
             while part != group:
-                holders[np.uint32(found.enclosing[part])] = part + 1
-                part = np.uint32(found.enclosing[part])
-        holder = np.uint32(holders[group] - 1)
+                holders[uint32(found.enclosing[part])] = part + 1
+                part = uint32(found.enclosing[part])
+        holder = uint32(holders[group] - 1)
         exits[holder] = exits[group]
         if found.pairs[group]:
-            other = np.uint32(found.pairs[group] ^ holder)
+            other = uint32(found.pairs[group] ^ holder)
             exits[other] = tight.starts[other]
         else:
             queue[0] = holder
@@ -102,7 +103,7 @@ def _follow_exits(
     for node in range(start, stop):
         parents[node] = -1
         if exits[node] > 0:
-            place = np.int64(found.tight.places[np.uint32(exits[node])])
+            place = int64(found.tight.places[uint32(exits[node])])
             _, parents[node], cost = out_edge(edges, node, place)
             total += cost
     return total
@@ -113,12 +114,12 @@ def _attach(inflows: Inflows, exits: Indices, queue: Indices, stop: int) -> int:
     """Give an exit to each group that can drain to those in the queue; return its new length."""
     done = 0
     while done < stop:
-        edge = np.uint32(inflows.first[np.uint32(queue[np.uint64(done)])])
+        edge = uint32(inflows.first[uint32(queue[uint64(done)])])
         done += 1
         while edge:
-            owner = np.uint32(inflows.owners[edge])
+            owner = uint32(inflows.owners[edge])
             if exits[owner] == _UNDECIDED:
-                exits[owner], queue[np.uint64(stop)] = edge, owner
+                exits[owner], queue[uint64(stop)] = edge, owner
                 stop += 1
-            edge = np.uint32(inflows.following[edge])
+            edge = uint32(inflows.following[edge])
     return stop

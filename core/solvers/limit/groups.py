@@ -11,7 +11,7 @@ groups and tight edges in ranges of their own, so both have gaps. No tight edge 
 
 from typing import NamedTuple
 
-import numpy as np
+from numba import uint32
 
 from dprobws.core.kernels import inlined
 from dprobws.core.solvers.arrays import Indices, Offsets
@@ -51,11 +51,11 @@ class Contraction(NamedTuple):
 
 @inlined
 def edges_of(tight: TightEdges, group: int) -> range:
-    return range(tight.starts[np.uint32(group)], tight.stops[np.uint32(group)])
+    return range(tight.starts[uint32(group)], tight.stops[uint32(group)])
 
 
 @inlined
 def add_inflow(inflows: Inflows, edge: int, owner: int, target: int) -> None:
-    at, into = np.uint32(edge), np.uint32(target)
+    at, into = uint32(edge), uint32(target)
     inflows.following[at], inflows.owners[at] = inflows.first[into], owner
     inflows.first[into] = edge

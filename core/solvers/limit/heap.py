@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import uint64
 from numpy.typing import NDArray
 
 from dprobws.core.kernels import inlined
@@ -29,20 +30,20 @@ def push(entries: Records, heap: Heap, key: int, item: int, detail: int) -> Heap
 @inlined
 def pop(entries: Records, heap: Heap) -> Heap:
     """Drop the first entry, and lower all costs by what was left of its."""
-    start, size, level = heap.start, heap.size - 1, entries[np.uint64(heap.start)]["key"]
-    last = entries[np.uint64(start + size)]
+    start, size, level = heap.start, heap.size - 1, entries[uint64(heap.start)]["key"]
+    last = entries[uint64(start + size)]
     key, item, detail = last["key"], last["item"], last["detail"]
     for beyond in range(WAYS - 1):
-        entries[np.uint64(start + size + beyond)]["key"] = _LAST
+        entries[uint64(start + size + beyond)]["key"] = _LAST
     hole = 0
     while WAYS * hole + 1 < size:
         child = start + WAYS * hole + 1
         # Comparisons become numbers, not branches, which the processor would guess wrong.
-        a, b = entries[np.uint64(child)]["key"], entries[np.uint64(child + 1)]["key"]
-        c, d = entries[np.uint64(child + 2)]["key"], entries[np.uint64(child + 3)]["key"]
+        a, b = entries[uint64(child)]["key"], entries[uint64(child + 1)]["key"]
+        c, d = entries[uint64(child + 2)]["key"], entries[uint64(child + 3)]["key"]
         second = (min(c, d) - min(a, b)) >> 63
         child += ((2 + (d < c)) & second) | ((b < a) & ~second)
-        entries[np.uint64(start + hole)] = entries[np.uint64(child)]
+        entries[uint64(start + hole)] = entries[uint64(child)]
         hole = child - start
     _rise(entries, start, hole, key, item, detail)
     return Heap(start, size, level)
@@ -52,7 +53,7 @@ def pop(entries: Records, heap: Heap) -> Heap:
 def absorb(entries: Records, heap: Heap, other: Heap) -> Heap:
     """Move another heap's entries into this one. Those that lie after it must be moved first."""
     for at in range(other.start, other.start + other.size):
-        entry = entries[np.uint64(at)]
+        entry = entries[uint64(at)]
         key = entry["key"] - other.level + heap.level
         heap = push(entries, heap, key, entry["item"], entry["detail"])
     return heap
@@ -64,14 +65,14 @@ def close_gap(entries: Records, heap: Heap, floor: int) -> Heap:
     if heap.start - floor <= heap.size:
         return heap
     for at in range(heap.size):
-        entries[np.uint64(floor + at)] = entries[np.uint64(heap.start + at)]
+        entries[uint64(floor + at)] = entries[uint64(heap.start + at)]
     return Heap(floor, heap.size, heap.level)
 
 
 @inlined
 def _rise(entries: Records, start: int, hole: int, key: int, item: int, detail: int) -> None:
-    while hole and entries[np.uint64(start + ((hole - 1) >> 2))]["key"] > key:
-        entries[np.uint64(start + hole)] = entries[np.uint64(start + ((hole - 1) >> 2))]
+    while hole and entries[uint64(start + ((hole - 1) >> 2))]["key"] > key:
+        entries[uint64(start + hole)] = entries[uint64(start + ((hole - 1) >> 2))]
         hole = (hole - 1) >> 2
-    entry = entries[np.uint64(start + hole)]
+    entry = entries[uint64(start + hole)]
     entry["key"], entry["item"], entry["detail"] = key, item, detail

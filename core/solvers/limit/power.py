@@ -10,14 +10,15 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+from numba import uint32, uint64
 from numpy.typing import NDArray
 
 from dprobws.core.graph import Graph
 from dprobws.core.kernels import kernel
 from dprobws.core.solvers.arrays import FREE, Indices, Numbers
 from dprobws.core.solvers.direct.grid import fits_grid
-from dprobws.core.solvers.limit.groups import Contraction, edges_of
 from dprobws.core.solvers.limit.forest import Drainage, Forest
+from dprobws.core.solvers.limit.groups import Contraction, edges_of
 from dprobws.core.solvers.walker import Walker
 
 Mask = NDArray[np.bool_]
@@ -46,8 +47,8 @@ def list_tight_edges(found: Contraction, wanted: Mask) -> tuple[Indices, Indices
             (found.spans[span, 0], found.spans[span, 1]) if span >= 0 else (0, len(wanted))
         )
         for group in range(stop - 1, first - 1, -1):
-            start = np.uint32(tight.starts[np.uint64(group)])
-            if start and wanted[np.uint32(tight.tails[start])]:
+            start = uint32(tight.starts[uint64(group)])
+            if start and wanted[uint32(tight.tails[start])]:
                 depths[group] = depths[found.enclosing[group]] + 1 if found.enclosing[group] else 0
                 for edge in edges_of(tight, group):
                     edges[count], orders[count] = edge, depths[group]
@@ -81,7 +82,7 @@ def find_ties(found: Contraction, drainage: Drainage) -> Mask:
             edge = inflows.following[edge]
     tied_nodes = np.empty(len(best), np.bool_)
     for node in range(len(best)):
-        tied_nodes[node] = tied[np.uint32(found.tops[node])]
+        tied_nodes[node] = tied[uint32(found.tops[node])]
     return tied_nodes
 
 
@@ -136,8 +137,8 @@ def _find_deciders(found: Contraction, drainage: Drainage, tied: Mask) -> Indice
     tight, deciders = found.tight, np.empty(len(tied), np.int32)
     followed = np.empty(len(found.enclosing), np.int32)
     for group in drainage.order:
-        start = np.uint32(tight.starts[np.uint32(group)])
-        if start and tied[np.uint32(tight.tails[start])]:
+        start = uint32(tight.starts[uint32(group)])
+        if start and tied[uint32(tight.tails[start])]:
             followed[group], head = -1, tight.heads[start]
             if len(edges_of(tight, group)) == 1:
                 onward = followed[found.tops[head]]

@@ -7,6 +7,7 @@ lies, and a last search over all nodes takes up those that remain.
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import int64, uint32, uint64
 
 from dprobws.core.kernels import inlined, kernel
 from dprobws.core.solvers.arrays import FREE, Indices, Offsets
@@ -62,24 +63,24 @@ def search_band(
     tight, may_park = found.tight, band.stop - band.first < len(states)
     groups, edge_count, base = band.cursor[0], band.cursor[1], band.cursor[2]
     for origin in range(first, stop):
-        if states[np.uint32(frontier.leaders[np.uint64(origin)])] < 0:
+        if states[uint32(frontier.leaders[uint64(origin)])] < 0:
             continue
         length, circle, waiting, to_visit[0] = base, -1, 1, origin
         while True:
-            if circle < 0 or waiting > circles[np.uint64(circle), 1]:
+            if circle < 0 or waiting > circles[uint64(circle), 1]:
                 waiting -= 1
-                head = np.uint32(to_visit[np.uint64(waiting)])
-                leader = np.int64(frontier.leaders[head])
-                state = states[np.uint64(leader)] if band.first <= head < band.stop else 0
+                head = uint32(to_visit[uint64(waiting)])
+                leader = int64(frontier.leaders[head])
+                state = states[uint64(leader)] if band.first <= head < band.stop else 0
                 if state < 0:
                     for place in range(base, length):
-                        here = path[np.uint64(place)]
-                        states[np.uint32(here["leader"])] = ~here["group"]
+                        here = path[uint64(place)]
+                        states[uint32(here["leader"])] = ~here["group"]
                     break
                 if state == _UNSEEN:
                     group, size, heap = leader, 1, Heap(_end_of_heaps(path, length), 0, 0)
                 elif state >= base:
-                    while circles[np.uint64(circle), 0] > state:
+                    while circles[uint64(circle), 0] > state:
                         circle -= 1
                     continue
                 elif may_park:
@@ -87,23 +88,23 @@ def search_band(
                     break
                 else:
                     parked, heap = path[state], Heap(_end_of_heaps(path, length), 0, 0)
-                    group, size = np.int64(parked["group"]), np.int64(parked["size"])
+                    group, size = int64(parked["group"]), int64(parked["size"])
                     heap = absorb(frontier.entries, heap, _heap_of(parked))
                 circle += 1
-                circles[np.uint64(circle), 0], circles[np.uint64(circle), 1] = length, waiting
+                circles[uint64(circle), 0], circles[uint64(circle), 1] = length, waiting
             else:
-                group, start = groups, np.int64(circles[np.uint64(circle), 0])
+                group, start = groups, int64(circles[uint64(circle), 0])
                 leader, heap, size = _merge(frontier, search, found, group, start, length)
                 heap = tighten_group(frontier, heap, tight, group, edge_count)
                 groups, length = groups + 1, start
-                edge_count = np.int64(tight.stops[np.uint64(group)])
-            here = path[np.uint64(length)]
+                edge_count = int64(tight.stops[uint64(group)])
+            here = path[uint64(length)]
             here["group"], here["leader"], here["size"] = group, leader, size
             here["start"], here["entries"], here["level"] = heap
-            states[np.uint64(leader)] = length
+            states[uint64(leader)] = length
             length += 1
             for edge in edges_of(tight, group):
-                to_visit[np.uint64(waiting)] = tight.heads[np.uint64(edge)]
+                to_visit[uint64(waiting)] = tight.heads[uint64(edge)]
                 waiting += 1
     band.cursor[0], band.cursor[1], band.cursor[2] = groups, edge_count, base
 
@@ -124,16 +125,16 @@ def _merge(
     largest, size = 0, 0
     for part in parts:
         largest, size = (
-            max(largest, np.int64(part["size"]) << 32 | part["leader"]),
+            max(largest, int64(part["size"]) << 32 | part["leader"]),
             size + part["size"],
         )
-    leader, ring = np.uint32(largest), search.next_members
+    leader, ring = uint32(largest), search.next_members
     for part in parts:
-        found.enclosing[np.uint32(part["group"])] = group
-        member = np.uint32(part["leader"])
+        found.enclosing[uint32(part["group"])] = group
+        member = uint32(part["leader"])
         if member != leader:
             for _ in range(part["size"]):
-                leaders[member], member = leader, np.uint32(ring[member])
+                leaders[member], member = leader, uint32(ring[member])
             ring[member], ring[leader] = ring[leader], ring[member]
     kept = search.states[leader] - first
     heap = _heap_of(parts[kept])
@@ -143,16 +144,16 @@ def _merge(
     heap = close_gap(frontier.entries, heap, floor)
     for part in parts:
         if part["size"] == 1:
-            heap = offer_node(frontier, heap, tight, np.int64(part["leader"]))
-    return np.int64(leader), heap, size
+            heap = offer_node(frontier, heap, tight, int64(part["leader"]))
+    return int64(leader), heap, size
 
 
 @inlined
 def _heap_of(stop: Any) -> Heap:
-    return Heap(stop["start"], np.int64(stop["entries"]), stop["level"])
+    return Heap(stop["start"], int64(stop["entries"]), stop["level"])
 
 
 @inlined
 def _end_of_heaps(path: Records, length: int) -> int:
     """Where the next heap goes. A path begins after a stop that marks its band's first place."""
-    return path[np.uint64(length - 1)]["start"] + path[np.uint64(length - 1)]["entries"]
+    return path[uint64(length - 1)]["start"] + path[uint64(length - 1)]["entries"]

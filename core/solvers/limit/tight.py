@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-import numpy as np
+from numba import int64, uint32, uint64
 
 from dprobws.core.kernels import inlined
 from dprobws.core.solvers.arrays import Edges, Indices, degree, out_edge
@@ -34,12 +34,12 @@ def tighten_node(frontier: Frontier, tight: TightEdges, node: int, count: int) -
     edges, least = frontier.edges, _MISSING
     for place in range(degree(edges, node)):
         least = min(least, _whole(out_edge(edges, node, place)[2], frontier.scale))
-    tight.starts[np.uint64(node)] = count
+    tight.starts[uint64(node)] = count
     for place in range(degree(edges, node)):
         _, head, cost = out_edge(edges, node, place)
         _write(tight, count, node, head, place)
         count += _whole(cost, frontier.scale) == least
-    tight.stops[np.uint64(node)] = count
+    tight.stops[uint64(node)] = count
     return count
 
 
@@ -47,7 +47,7 @@ def tighten_node(frontier: Frontier, tight: TightEdges, node: int, count: int) -
 def offer_node(frontier: Frontier, heap: Heap, tight: TightEdges, node: int) -> Heap:
     """Add to a heap the other edges of a node that has just joined its first larger group."""
     edges, leaders = frontier.edges, frontier.leaders
-    cheapest = np.int64(tight.places[np.uint32(tight.starts[np.uint64(node)])])
+    cheapest = int64(tight.places[uint32(tight.starts[uint64(node)])])
     level = _whole(out_edge(edges, node, cheapest)[2], frontier.scale)
     for place in range(len(edges.shifts), degree(edges, node)):
         _, head, cost = out_edge(edges, node, place)
@@ -63,18 +63,18 @@ def tighten_group(
 ) -> Heap:
     """Lower a group's costs until an edge out of it is tight, and take all that are."""
     edges, leaders = frontier.edges, frontier.leaders
-    tight.starts[np.uint64(group)] = count = first
-    cheapest = frontier.entries[np.uint64(heap.start)]
+    tight.starts[uint64(group)] = count = first
+    cheapest = frontier.entries[uint64(heap.start)]
     while heap.size and (count == first or cheapest["key"] == heap.level):
-        tail, place = np.int64(cheapest["item"]), np.int64(cheapest["detail"])
+        tail, place = int64(cheapest["item"]), int64(cheapest["detail"])
         _, head, cost = out_edge(edges, tail, place)
         heap = pop(frontier.entries, heap)
         if place < len(edges.shifts):
             rank = _whole(cost, frontier.scale) << _PLANE_BITS | place
             heap = _offer_next(frontier, heap, tail, rank)
         _write(tight, count, tail, head, place)
-        count += leaders[np.uint64(head)] != leaders[np.uint64(tail)]
-    tight.stops[np.uint64(group)] = count
+        count += leaders[uint64(head)] != leaders[uint64(tail)]
+    tight.stops[uint64(group)] = count
     return heap
 
 
@@ -86,15 +86,15 @@ def _offer_next(frontier: Frontier, heap: Heap, node: int, after: int) -> Heap:
     Masks stand in for branches, which the processor would guess wrong half the time.
     """
     leaders, missing = frontier.leaders, _MISSING << _PLANE_BITS
-    rise = np.uint64(2**63)
+    rise = uint64(2**63)
     for plane in range(len(frontier.edges.shifts)):
-        cost = frontier.edges.grid_costs[np.uint64(plane * frontier.edges.node_count + node)]
+        cost = frontier.edges.grid_costs[uint64(plane * frontier.edges.node_count + node)]
         rank = _whole(cost, frontier.scale) << _PLANE_BITS | plane
-        head = min(np.uint64(node + frontier.edges.shifts[plane]), np.uint64(len(leaders) - 1))
-        outside = np.int64(leaders[head] ^ leaders[np.uint64(node)])
+        head = min(uint64(node + frontier.edges.shifts[plane]), uint64(len(leaders) - 1))
+        outside = int64(leaders[head] ^ leaders[uint64(node)])
         # Read as unsigned, a rank that is not past `after` wraps round to a huge rise.
-        rise = min(rise, np.uint64((rank - after - 1) | ((outside - 1) >> 63)))
-    best = after + 1 + np.int64(min(rise, np.uint64(missing - after - 1)))
+        rise = min(rise, uint64((rank - after - 1) | ((outside - 1) >> 63)))
+    best = after + 1 + int64(min(rise, uint64(missing - after - 1)))
     if best >= missing:
         return heap
     key = heap.level + (best >> _PLANE_BITS) - (after >> _PLANE_BITS)
@@ -103,10 +103,10 @@ def _offer_next(frontier: Frontier, heap: Heap, node: int, after: int) -> Heap:
 
 @inlined
 def _whole(cost: float, scale: float) -> int:
-    return np.int64(min(cost * scale, float(_MISSING)))
+    return int64(min(cost * scale, float(_MISSING)))
 
 
 @inlined
 def _write(tight: TightEdges, at: int, tail: int, head: int, place: int) -> None:
-    index = np.uint64(at)
+    index = uint64(at)
     tight.tails[index], tight.heads[index], tight.places[index] = tail, head, place
