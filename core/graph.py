@@ -102,12 +102,13 @@ class Graph:
             shapes = ", ".join(str(part.shape) for part in added)
             raise InputError(f"tails, heads and costs must be lists of one length, not {shapes}")
         _check_costs(added[2])
-        tails, heads, costs = map(np.append, self.listed_edges(), added)
-        present = np.flatnonzero(costs < np.inf)
-        order = present[np.argsort(tails[present], kind="stable")]
-        starts = np.cumsum(np.bincount(tails[order] + 1, minlength=self.node_count + 1))
+        pairs: Any = zip(self.listed_edges(), added, strict=True)
+        all_tails, all_heads, all_costs = (np.append(*pair) for pair in pairs)
+        present = np.flatnonzero(all_costs < np.inf)
+        order = present[np.argsort(all_tails[present], kind="stable")]
+        starts = np.cumsum(np.bincount(all_tails[order] + 1, minlength=self.node_count + 1))
         return replace(
-            self, listed_starts=starts, listed_heads=heads[order], listed_costs=costs[order]
+            self, listed_starts=starts, listed_heads=all_heads[order], listed_costs=all_costs[order]
         )
 
     def grid_only(self) -> Graph:
