@@ -1,9 +1,15 @@
 """Starting the window, or saying what to do on a machine that cannot show one."""
 
+from __future__ import annotations
+
 import ctypes
 import os
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from PyQt6.QtWidgets import QApplication
 
 _NO_WINDOW = "Without a window: dprobws segment IMAGE SEEDS -o OUT (see dprobws --help)."
 _DISPLAY_ADVICE = f"Start it from a desktop, or connect with ssh -X. {_NO_WINDOW}"
@@ -22,11 +28,9 @@ def launch(path: Path | None) -> int:
     if sys.platform == "linux" and not chosen:
         return _refuse(f"there is no display. {_DISPLAY_ADVICE}")
     try:
-        start_application()
+        application = start_application()
     except ImportError as error:
         return _refuse(f"Qt cannot load: {error}. {_LIBRARY_ADVICE}")
-
-    from PyQt6.QtWidgets import QApplication
 
     from dprobws.app.warming import warm_up_when_idle
     from dprobws.app.window import MainWindow
@@ -36,12 +40,12 @@ def launch(path: Path | None) -> int:
     warm_up_when_idle(window.controller)
     window.show()
     window.start(path)
-    return QApplication.exec()
+    return application.exec()
 
 
-def start_application() -> None:
+def start_application() -> QApplication:
     """Create the one `QApplication`. Where Qt would abort, print advice and exit."""
-    from PyQt6 import QtCore, QtWidgets, sip
+    from PyQt6 import QtCore, QtWidgets
 
     def explain_fatal(kind: QtCore.QtMsgType, _context: object, _text: str | None) -> None:
         if kind == QtCore.QtMsgType.QtFatalMsg:
@@ -51,9 +55,10 @@ def start_application() -> None:
     QtCore.qInstallMessageHandler(explain_fatal)
     application = QtWidgets.QApplication(["dprobws"])
     QtCore.qInstallMessageHandler(None)
+    application.setStyle("Fusion")
     application.setOrganizationName("dprobws")
-    sip.transferto(application, None)  # It must outlive this function, and every widget.
     sys.setswitchinterval(_SWITCH_SECONDS)
+    return application
 
 
 def _why_no_window(plugin: Path) -> str:

@@ -75,12 +75,13 @@ class LiveSolver(QObject):
 
     def answers(self) -> list[Answer]:
         """The three methods' answers, leaving out exact ones that are out of date."""
-        latest = {name: self.latest(name) for name in map(Wanted, DIRECTED)}
-        return [
-            answer
-            for name, answer in latest.items()
-            if answer and (self.is_current(name) or (answer.is_preview and self._is_solving()))
-        ]
+        usable = {
+            name.variant: answer
+            for name, (_, answer) in self._built.items()
+            if isinstance(name, Wanted)
+            and (self.is_current(name) or (answer.is_preview and self._is_solving()))
+        }
+        return [usable[variant] for variant in DIRECTED if variant in usable]
 
     def scene(self, view: View, state: State) -> Scene:
         answers = {

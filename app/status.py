@@ -32,7 +32,7 @@ def reading_text(reading: Reading, session: Session, with_share: bool = True) ->
     (label,) = labels_for([reading.label], session.labels)
     if reading.variant.method == "forest" or not with_share:
         return label.name
-    return f"{label.name} {'~' * reading.is_preview}{reading.probability:.0%}"
+    return f"{label.name} {'≈' * reading.is_preview}{reading.probability:.0%}"
 
 
 class StatusBar(QStatusBar):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from PyQt6.QtCore import QSignalBlocker, Qt
-from PyQt6.QtGui import QAction, QWheelEvent
+from PyQt6.QtGui import QAction, QColor, QIcon, QPixmap, QWheelEvent
 from PyQt6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -104,6 +104,15 @@ class Slider(QWidget):
     def _report(self, position: int) -> None:
         self._moved(self._stops[position])
         self.continues = self.track.isSliderDown()
+
+
+def swatch(colour: str) -> QIcon:
+    """A square of `colour`, which selecting does not tint."""
+    square, icon = QPixmap(32, 32), QIcon()
+    square.fill(QColor(colour))
+    for mode in QIcon.Mode.Normal, QIcon.Mode.Selected:
+        icon.addPixmap(square, mode)
+    return icon
 
 
 def button_for(action: QAction, with_text: bool = False) -> QToolButton:

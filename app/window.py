@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PyQt6.QtCore import QEvent, QSettings, Qt, QTimer
 from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
-from PyQt6.QtWidgets import QApplication, QGridLayout, QMainWindow, QMenuBar, QWidget
+from PyQt6.QtWidgets import QGridLayout, QMainWindow, QMenuBar, QWidget
 
 from dprobws.app.actions import Actions
 from dprobws.app.advice import Advice
@@ -68,6 +68,9 @@ class MainWindow(QMainWindow):
 
         self.setWindowIcon(application_icon())
         self.setAcceptDrops(True)
+        for panel in self.grid.panels:
+            panel.canvas.sliced.connect(self.slices.step)
+        controller.opened.connect(self.grid.panels[0].canvas.setFocus)
         controller.changed.connect(self._sync)
         controller.failed.connect(partial(show_error, self))
         self.menus["View"].aboutToShow.connect(commands.sync)
@@ -141,7 +144,6 @@ class MainWindow(QMainWindow):
 
     def _restore(self) -> None:
         settings = QSettings()
-        QApplication.setStyle("Fusion")
         theme, count = settings.value("window/theme"), settings.value("window/panels", 4, int)
         self.set_theme(theme if theme in THEMES else self.theme)
         for fold in self.sidebar.folds:

@@ -42,7 +42,7 @@ class Worker(QObject):
         self._failed = failed
         self._jobs: list[_Job] = []
         self._queue: SimpleQueue[_Job | None] = SimpleQueue()
-        self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)  # type: ignore[call-arg]
+        self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
         # A daemon, so that quitting never waits for the compiler.
         Thread(target=self._serve, name="dprobws-worker", daemon=True).start()
 

@@ -19,7 +19,7 @@ _GESTURES = [
     ("See the bare image", "Hold V"),
     ("Move through slices", "Ctrl+wheel"),
 ]
-_COLUMNS = (("Mouse and keys", "Edit", "Labels"), ("File", "Solve", "Compare"), ("View",))
+_COLUMNS = (("Mouse and keys", "Edit"), ("File", "Labels", "Solve"), ("View", "Compare"))
 
 
 def show_controls(window: QWidget, menus: Mapping[str, Iterable[QAction]]) -> None:
@@ -30,11 +30,12 @@ def show_controls(window: QWidget, menus: Mapping[str, Iterable[QAction]]) -> No
     }
     cells = ("".join(_table(title, groups[title]) for title in column) for column in _COLUMNS)
     page = QTextBrowser()
+    page.setLineWrapMode(QTextBrowser.LineWrapMode.NoWrap)
     page.setHtml(f"<table cellspacing=14><tr><td>{'</td><td>'.join(cells)}</td></tr></table>")
     dialog = QDialog(window)
     dialog.setWindowTitle("Controls")
     QVBoxLayout(dialog).addWidget(page)
-    dialog.resize(1080, 620)
+    dialog.resize(1120, 640)
     dialog.finished.connect(dialog.deleteLater)
     dialog.show()
 

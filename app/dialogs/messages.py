@@ -42,7 +42,7 @@ def ask(window: QWidget, text: str, detail: str, answers: Sequence[str]) -> str:
     return chosen[-1]
 
 
-def _box(window: QWidget, icon: Icon, text: str) -> QMessageBox:
+def _box(window: QWidget, icon: QMessageBox.Icon, text: str) -> QMessageBox:
     box = QMessageBox(icon, "dprobws", text, parent=window)
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 from PyQt6.QtGui import QImage
 from PyQt6.QtWidgets import QApplication, QWidget
@@ -21,8 +20,9 @@ from dprobws.core.editing.session import Session
 from dprobws.core.files.atomic import check_output
 from dprobws.core.files.export import cut_out, export, export_seeds
 from dprobws.core.files.formats import FORMATS
-from dprobws.core.files.images import IMAGE_SUFFIXES, read_image
-from dprobws.core.files.masks import check_same_size, read_seeds, read_truth
+from dprobws.core.files.images import IMAGE_SUFFIXES
+from dprobws.core.files.masks import read_boundary_map, read_seeds, read_truth, same_plane
+from dprobws.core.files.picture import Picture
 
 
 class _InTheWay(Exception):
@@ -42,21 +42,21 @@ class Exchange:
         def adopt(mask: Any) -> None:
             self._controller.edit(Session.import_seeds, mask.ids, mask.described)
 
-        self._take("Import seeds", read_seeds, adopt)
+        self._take("Import seeds", _on_plane(read_seeds), adopt)
 
     def load_truth(self) -> None:
         def adopt(values: NDArray[Any]) -> None:
             self._controller.session.set_truth(values)
             self._controller.show(with_table=True)
 
-        self._take("Load ground truth", read_truth, adopt)
+        self._take("Load ground truth", _on_plane(read_truth), adopt)
 
     def load_boundary_map(self) -> None:
         def adopt(values: NDArray[Any]) -> None:
             costs = replace(self._controller.session.costs, boundary_map=values)
             self._controller.edit(Session.set_costs, costs)
 
-        self._take("Load a boundary map", _read_boundary_map, adopt)
+        self._take("Load a boundary map", read_boundary_map, adopt)
 
     def export_results(self, method: str) -> None:
         session = self._controller.session
@@ -108,9 +108,9 @@ class Exchange:
 
         def cut() -> QImage:
             result = snapshot.solve(Variant(method)).result
-            pixels = np.ascontiguousarray(cut_out(result, snapshot.picture, snapshot.state.labels))
+            pixels = cut_out(result, snapshot.picture, snapshot.state.labels)
             height, width = pixels.shape[:2]
-            return QImage(pixels.data, width, height, QImage.Format.Format_RGBA8888).copy()
+            return QImage(pixels.tobytes(), width, height, QImage.Format.Format_RGBA8888).copy()
 
         def hand_over(image: QImage) -> None:
             if clipboard := QApplication.clipboard():
@@ -121,9 +121,8 @@ class Exchange:
 
     def _protected(self, but: str = "") -> list[Path]:
         project = self._controller.session.path
-        return [path for use, path in self._inputs.items() if use != but] + [project] * bool(
-            project
-        )
+        inputs = [path for use, path in self._inputs.items() if use != but]
+        return [*inputs, project] if project else inputs
 
     def _take(self, title: str, read: Callable[..., Any], adopt: Callable[[Any], None]) -> None:
         session = self._controller.session
@@ -135,7 +134,7 @@ class Exchange:
                 adopt(value)
                 self._inputs[title] = path
 
-        work = partial(read, path, session.picture.spatial_shape)
+        work = partial(read, path, session.picture)
         self._controller.errands.submit(work, arrive, f"Reading {path.name}")
 
     def _give(
@@ -163,7 +162,6 @@ class Exchange:
         self._controller.errands.submit(write, tell, f"Writing {path.name}", fail)
 
 
-def _read_boundary_map(path: Path, shape: tuple[int, ...]) -> NDArray[Any]:
-    picture = read_image(path)
-    check_same_size(path, picture.spatial_shape, shape)
-    return picture.pixels
+def _on_plane(read: Callable[..., Any]) -> Callable[[Path, Picture], Any]:
+    """Make a reader of masks pick from a stack the plane that the picture came from."""
+    return lambda path, picture: read(path, picture.spatial_shape, same_plane(path, picture.plane))

@@ -25,6 +25,7 @@ from dprobws.core.files.project import SUFFIX
 from dprobws.core.rendering.renderer import Renderer
 
 _RECENT_COUNT = 10
+_ALWAYS_FITS = 500_000  # Pixels. Such a picture is shown without waiting for numba to load.
 Loaded = tuple[Session, Renderer]
 
 
@@ -148,6 +149,10 @@ def _first_layout(path: Path) -> tuple[Path, Layout]:
 
 
 def _with_renderer(session: Session) -> Loaded:
+    if session.live_seeds.size > _ALWAYS_FITS:
+        from dprobws.core.segment import require_room
+
+        require_room(session.picture.spatial_shape)
     renderer = Renderer(session.picture)
     _ = renderer.automatic_contrast  # Measured here, off the interface thread.
     return session, renderer

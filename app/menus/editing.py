@@ -28,8 +28,8 @@ def edit_menu(window: MainWindow) -> list[Entry]:
     controller, tools, tool = window.controller, window.tools, partial(tool_command, window)
 
     def paste() -> None:
-        clipboard = QApplication.clipboard()
-        window.opening.open_dropped(clipboard and clipboard.mimeData())
+        if clipboard := QApplication.clipboard():
+            window.opening.open_dropped(clipboard.mimeData())
 
     return [
         Command(

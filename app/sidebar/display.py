@@ -5,13 +5,13 @@ from functools import partial
 from typing import Any
 
 from PyQt6.QtCore import Qt
-from PyQt6.QtGui import QColor, QIcon, QPixmap
+from PyQt6.QtGui import QColor
 from PyQt6.QtWidgets import QColorDialog, QComboBox, QDoubleSpinBox, QPushButton, QToolButton
 from superqt import QDoubleRangeSlider
 
 from dprobws.app.controller import Controller
 from dprobws.app.sidebar.section import Section
-from dprobws.app.widgets import Choice, Slider, Switch, quietly, row_of
+from dprobws.app.widgets import Choice, Slider, Switch, quietly, row_of, swatch
 from dprobws.core.rendering.contrast import Contrast, value_range
 
 _GAMMAS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 1.75, 2, 2.5, 3, 4)
@@ -114,9 +114,7 @@ class ContrastSettings(Section):
                 box.setValue(value)
         self.gamma.show_value(self._contrast.gamma)
         self.visible.setChecked(all(channel.visible for channel in channels))
-        swatch = QPixmap(16, 16)
-        swatch.fill(QColor(channels[0].colour))
-        self.colour.setIcon(QIcon(swatch))
+        self.colour.setIcon(swatch(channels[0].colour))
         self.colour.setVisible(len(channels) == 1)
 
     def _start_afresh(self) -> None:

@@ -3,10 +3,11 @@
 from typing import Any
 
 from PyQt6.QtCore import QAbstractListModel, QModelIndex, QSize, Qt
-from PyQt6.QtGui import QColor
+from PyQt6.QtGui import QColor, QKeyEvent
 from PyQt6.QtWidgets import QColorDialog, QListView
 
 from dprobws.app.controller import Controller
+from dprobws.app.widgets import swatch
 from dprobws.core.editing.session import Session
 from dprobws.core.labels import PALETTE, Label
 
@@ -44,7 +45,7 @@ class _Model(QAbstractListModel):
             case Role.EditRole:
                 return label.name
             case Role.DecorationRole:
-                return QColor(label.colour)
+                return swatch(label.colour)
             case Role.CheckStateRole:
                 return Qt.CheckState.Checked if label.visible else Qt.CheckState.Unchecked
             case Role.ToolTipRole:
@@ -86,6 +87,12 @@ class LabelList(QListView):
             chosen = QColorDialog.getColor(QColor(label.colour), self, "Colour of the label")
             if chosen.isValid():
                 self._controller.edit(Session.recolour_label, label.id, chosen.name())
+
+    def keyPressEvent(self, event: QKeyEvent | None) -> None:
+        if event and event.key() in (Qt.Key.Key_Space, Qt.Key.Key_V):
+            event.ignore()  # The window acts on these while they are held.
+        else:
+            super().keyPressEvent(event)
 
     def currentChanged(self, current: QModelIndex, previous: QModelIndex) -> None:
         super().currentChanged(current, previous)
