@@ -51,6 +51,8 @@ def save_comparison(
     shrink = math.ceil(max(slice_shape(picture.spatial_shape, plane)) / (2 * PANEL_SIDE))
     viewport = Viewport.covering(picture.spatial_shape, pixels_per_screen_pixel=shrink, plane=plane)
 
+    for variant in DIRECTED:
+        snapshot.preview(variant, plane)  # Loads the kernels, which the table should not time.
     answers = {variant: snapshot.solve(variant) for variant in (*DIRECTED, _TWIN)}
     truth = (
         None if state.truth is None else Truth.matched(state.truth, snapshot.seeds, state.labels)

@@ -14,8 +14,9 @@ from dprobws.core.rendering.legends import ColourBar, Swatch
 PANEL_SIDE = 520
 
 _COLUMNS = 4
+_TALLEST = 1.5 * PANEL_SIDE
 _MARGIN, _GAP = 48, 24
-_HEADING, _PANEL_TITLE, _LEGEND, _TABLE_ROW = 100, 36, 66, 42  # Heights.
+_HEADING, _PANEL_TITLE, _LEGEND, _TABLE_ROW = 100, 36, 76, 42  # Heights.
 _LEGEND_LINE, _SWATCH = 24, 14
 _WIDTH = 2 * _MARGIN + _COLUMNS * PANEL_SIDE + (_COLUMNS - 1) * _GAP
 _INK, _FAINT_INK, _RULE, _STRIPE = "#1c2026", "#5d6570", "#9aa1ab", "#f2f4f7"
@@ -31,7 +32,8 @@ class Panel(NamedTuple):
 def draw_sheet(title: str, caption: str, panels: Sequence[Panel], table: Table) -> Image.Image:
     """All panels have the same shape."""
     shape = panels[0].pixels.shape[:2]
-    height, width = (max(1, round(size * PANEL_SIDE / max(shape))) for size in shape)
+    scale = min(_TALLEST / shape[0], PANEL_SIDE / shape[1])
+    height, width = (max(1, round(size * scale)) for size in shape)
     row_height = _PANEL_TITLE + height + _LEGEND
     table_top = _MARGIN + _HEADING + math.ceil(len(panels) / _COLUMNS) * row_height
     bottom = table_top + (len(table.rows) + 1) * _TABLE_ROW + _MARGIN
@@ -39,9 +41,7 @@ def draw_sheet(title: str, caption: str, panels: Sequence[Panel], table: Table) 
     pen = ImageDraw.Draw(page)
     _write(pen, (_MARGIN, _MARGIN + 14), title, 36)
     _write(pen, (_MARGIN, _MARGIN + 58), caption, 21, _FAINT_INK)
-    resampling = (
-        Image.Resampling.NEAREST if max(shape) * 2 <= PANEL_SIDE else Image.Resampling.LANCZOS
-    )
+    resampling = Image.Resampling.NEAREST if scale >= 2 else Image.Resampling.LANCZOS
     for position, panel in enumerate(panels):
         row, column = divmod(position, _COLUMNS)
         left = _MARGIN + column * (PANEL_SIDE + _GAP)

@@ -107,7 +107,7 @@ class Truth:
         ious = np.array([by_value[value] for value in self.objects])
         stride = math.ceil((labels.size / SAMPLED_ABOVE) ** (1 / labels.ndim))
         sample = (slice(None, None, stride),) * labels.ndim
-        others = []
+        others: list[float] = []
         for measure in metrics.boundary_f, metrics.adapted_rand_error, _variation:
             report("Scoring", (1 + len(others)) / 4)
             others.append(measure(found[sample], self.values[sample], scored[sample]))

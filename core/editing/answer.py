@@ -36,7 +36,7 @@ class Answer:
     variant: Variant
     result: Result
     seconds: float
-    """The solver's time. Work that methods share counts for the first one that needs it."""
+    """The solver's time. Work that methods share counts for each, though it is done once."""
     is_preview: bool = False
     step: int = 1
     """Each value of the result stands for a block of this many pixels a side."""

@@ -81,7 +81,9 @@ def truth(values: ArrayLike, picture: Picture) -> NDArray[Any]:
 
 def label_id(id: Any, least: int) -> int:
     if not isinstance(id, Integral) or not least <= int(id) <= MAX_LABEL_ID:
-        raise InputError(f"a label is a whole number from {least} to {MAX_LABEL_ID:,}, not {id!r}")
+        raise InputError(
+            f"a label is a whole number from {least} to {MAX_LABEL_ID:,}, not {id!r:.40}"
+        )
     return int(id)
 
 

@@ -102,7 +102,7 @@ class Session(Editor):
 
     def mark_saved(self, snapshot: Snapshot | None, path: Path | None) -> None:
         """Note that the file at `path` holds `snapshot`; None if it holds no state of ours."""
-        self._saved, self.path = snapshot and snapshot.state, path
+        self._saved, self.path = snapshot.state if snapshot else None, path
 
     @property
     def has_unsaved_changes(self) -> bool:

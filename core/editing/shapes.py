@@ -98,4 +98,5 @@ def _row_bands(top: float, bottom: float, height: int) -> list[Floats]:
 
 
 def _patch(rows: Floats, columns: Floats, mask: NDArray[np.bool_]) -> Patch:
-    return Patch(*(slice(int(run[0]), int(run[-1]) + 1) for run in (rows, columns)), mask)
+    down, across = (slice(int(run[0]), int(run[-1]) + 1) for run in (rows, columns))
+    return Patch(down, across, mask)

@@ -18,6 +18,7 @@ from dprobws.core.files.project import ProjectFile, damaged, write_project
 from dprobws.core.labels import Label
 
 _NOTHING = type(None)
+_LONGEST_TEXT = 255
 _PLAIN_COSTS = [field.name for field in fields(CostSettings) if field.name != "boundary_map"]
 
 
@@ -80,6 +81,7 @@ def read_state(project: ProjectFile, picture: Picture) -> State:
         raise InputError(
             f"this release lacks the cost setting {min(unknown)!r:.40}: update dprobws"
         )
+    stated = {name: _field(stated, name, str, int, float, bool, list, _NOTHING) for name in stated}
     boundaries = map_of("boundary_map") if _field(manifest, "has_boundary_map", bool) else None
     costs = checks.costs(CostSettings(**stated, boundary_map=boundaries), picture)
     truth = checks.truth(map_of("truth"), picture) if _field(manifest, "has_truth", bool) else None
@@ -104,6 +106,8 @@ def _labels(entries: list[Any]) -> tuple[Label, ...]:
 def _field(record: Any, name: str, *kinds: type) -> Any:
     if not isinstance(record, dict) or name not in record or type(record[name]) not in kinds:
         raise damaged(f"{name!r:.40} is missing or of the wrong kind")
+    if isinstance(record[name], str) and len(record[name]) > _LONGEST_TEXT:
+        raise damaged(f"{name!r:.40} is too long")
     return record[name]
 
 

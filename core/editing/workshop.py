@@ -8,8 +8,11 @@ Previews run down a chain of their own, so they neither wait for an exact solve 
 
 from __future__ import annotations
 
+import math
 import time
 from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from dprobws.core.costs.settings import CostSettings
@@ -36,22 +39,37 @@ class Job(NamedTuple):
     mu: float
 
 
+@dataclass
+class _Posed:
+    graph: Graph
+    problem: Problem
+
+    @cached_property
+    def contraction_seconds(self) -> float:
+        """Timed apart, or whichever limit method came second would seem to be free."""
+        started = time.perf_counter()
+        _ = self.problem.contraction
+        return time.perf_counter() - started
+
+
 class Workshop:
     """Safe to call from several threads. The solvers load on first use, which takes a while."""
 
     def __init__(self, picture: Picture) -> None:
         self._picture = picture
         self._models: dict[bool, Latest[CostModel]] = defaultdict(Latest)
-        self._problems: dict[bool, Latest[tuple[Graph, Problem]]] = defaultdict(Latest)
+        self._problems: dict[bool, Latest[_Posed]] = defaultdict(Latest)
         self._previewers: dict[bool, Latest[Previewer]] = defaultdict(Latest)
         self._answers: dict[Variant, Latest[Answer]] = defaultdict(Latest)
 
     def solve(self, job: Job) -> Answer:
         def build() -> Answer:
-            _, problem = self._problem(job)
+            posed = self._posed(job)
+            is_walker = job.variant.method == "dprobws" and job.mu < math.inf
+            shared = 0 if is_walker else posed.contraction_seconds
             started = time.perf_counter()
-            result = problem.solve(job.variant.method, job.mu)
-            return Answer(job.variant, result, time.perf_counter() - started)
+            result = posed.problem.solve(job.variant.method, job.mu)
+            return Answer(job.variant, result, shared + time.perf_counter() - started)
 
         return self._answers[job.variant].get(job, build)
 
@@ -59,7 +77,7 @@ class Workshop:
         return self._answers[job.variant].peek(job)
 
     def graph(self, job: Job) -> Graph:
-        return self._problem(job)[0]
+        return self._posed(job).graph
 
     def preview(self, job: Job, plane: Plane | None) -> Answer:
         previewer = self.previewer(job)
@@ -85,12 +103,12 @@ class Workshop:
 
         return self._models[job.variant.directed].get(job.costs, build)
 
-    def _problem(self, job: Job) -> tuple[Graph, Problem]:
+    def _posed(self, job: Job) -> _Posed:
         from dprobws.core.solvers.problem import Problem
 
-        def build() -> tuple[Graph, Problem]:
+        def build() -> _Posed:
             seeds = check_seeds(job.seeds.read())
             graph = self._model(job).graph(seeds)
-            return graph, Problem(graph, seeds)
+            return _Posed(graph, Problem(graph, seeds))
 
         return self._problems[job.variant.directed].get((job.seeds, job.costs), build)

@@ -32,10 +32,10 @@ def marks(view: View) -> list[Swatch]:
     if view.kind == "ties":
         return [Swatch("Forests differ", _DISSENT_COLOURS[0])]
     if view.kind == "errors":
-        return [Swatch("Wrong", _ALARM), Swatch("Not scored", "#5b8dd9")]
+        return [Swatch("Wrong", _ALARM), Swatch("Not scored", "#d0d0d0")]
     if len(view.rivals) <= 2:
         return [Swatch("They differ", _ALARM)]
-    names = (f"Only {rival.title}" for rival in view.rivals)
+    names = (f"{rival.title} alone" for rival in view.rivals)
     return [Swatch("Several differ", _ALARM), *map(Swatch, names, _DISSENT_COLOURS)]
 
 

@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+
+from dprobws import Plane, Session
+from dprobws.core.comparison.truth import Truth
+from dprobws.core.editing.answer import DIRECTED, Variant
+from dprobws.core.rendering.colours import VIRIDIS, rgb
+from dprobws.core.rendering.legends import legend
+from dprobws.core.rendering.overlay import overlay_image
+from dprobws.core.rendering.renderer import Renderer
+from dprobws.core.rendering.viewport import Viewport
+from dprobws.core.rendering.views import VIEW_TITLES, Scene, Style, View
+
+BARE = Style(opacity=1, show_seeds=False)
+
+
+@pytest.fixture
+def session():
+    """A flat picture, so that probabilities are soft and minimum forests tie."""
+    session = Session(np.full((30, 41), 200, np.uint8))
+    session.paint([(0, 0), (29, 0)], 1, 0)
+    session.paint([(0, 40), (29, 40)], 2_000_000, 0)
+    session.set_truth(np.arange(41) // 30 * np.full((30, 1), 255))
+    return session
+
+
+def scene_of(session):
+    snapshot = session.snapshot()
+    answers = {variant: snapshot.solve(variant) for variant in DIRECTED}
+    truth = None if session.truth is None else Truth.matched(session.truth, session.seeds)
+    return Scene(session.state, answers, {True: snapshot.graph()}, truth)
+
+
+def draw(session, view, style=BARE, scene=None, **window):
+    viewport = Viewport.covering(session.seeds.shape, **window)
+    return Renderer(session.picture).render(view, scene or scene_of(session), viewport, style)[
+        ..., :3
+    ]
+
+
+@pytest.mark.parametrize("kind", VIEW_TITLES)
+def test_a_viewport_shows_just_its_part_of_the_whole(session, kind):
+    part = draw(session, View(kind), top=7, left=10, bottom=99, right=35, pixels_per_screen_pixel=3)
+    assert np.array_equal(part, draw(session, View(kind))[6::3, 9:35:3])
+    assert legend(View(kind), scene_of(session))
+
+
+@pytest.mark.parametrize("kind", VIEW_TITLES)
+def test_without_answers_a_view_is_the_picture(session, kind):
+    assert np.all(draw(session, View(kind), scene=Scene(session.state)) == 200)
+
+
+def test_labels_are_filled_outlined_or_hidden(session):
+    labels, colour = session.result().labels, rgb(session.label(1).colour)
+    assert np.array_equal((draw(session, View()) == colour).all(-1), labels == 1)
+    half = draw(session, View(), Style(opacity=0.5))
+    assert np.abs(half[5, 5] - (200 + colour.astype(int)) / 2).max() <= 1.5
+    assert np.array_equal(half[5, 0], colour)
+    outlined = draw(session, View(), Style(outline=True, show_seeds=False))
+    assert np.count_nonzero((outlined[5] != 200).any(-1)) == 2
+    exported = overlay_image(session.picture, labels, session.labels, outline=True)
+    assert np.array_equal(exported, outlined)
+    session.show_label(1, False)
+    assert np.all(draw(session, View(), Style())[labels == 1] == 200)
+
+
+def test_probability_follows_its_colour_bar(session):
+    drawn = draw(session, View("probability", label=2_000_000))
+    expected = VIRIDIS[np.rint(255 * session.result().probabilities[1]).astype(int)]
+    assert np.abs(drawn - expected.astype(int)).max() <= 4
+
+
+def test_two_labels_blend_to_the_expected_colour(session):
+    colours = [rgb(session.label(id).colour) for id in session.result().label_ids]
+    expected = np.einsum("lij,lc->ijc", session.result().probabilities, colours)
+    assert np.abs(draw(session, View("blend")) - expected).max() < 2.5
+
+
+def test_marks_are_where_the_legend_says(session):
+    scene, labels = scene_of(session), session.result().labels
+    wrong = (labels == 1) != (session.truth == 0)
+    for kind, expected in ("ties", session.result("power-watershed").tied), ("errors", wrong):
+        colour = rgb(legend(View(kind), scene)[0].colour)
+        assert expected.any()
+        assert np.array_equal((draw(session, View(kind)) == colour).all(-1), expected)
+
+
+def test_a_one_pixel_seed_survives_zooming_out():
+    session = Session(np.zeros((300, 300), np.uint8))
+    session.paint([(151, 299)], 1, 0)
+    drawn = draw(session, View("image"), Style(), Scene(session.state), pixels_per_screen_pixel=8)
+    assert np.argwhere(drawn.any(-1)).tolist() == [[151 // 8, 299 // 8]]
+
+
+def test_a_preview_is_enlarged_to_the_picture():
+    session = Session(np.zeros((401, 503), np.uint8))
+    session.paint([(10, 10)], 1, 3)
+    session.paint([(390, 400)], 2, 3)
+    preview = session.snapshot().preview(Variant())
+    enlarged = preview.result.labels.repeat(preview.step, 0).repeat(preview.step, 1)[:401, :503]
+    drawn = draw(session, View(), scene=Scene(session.state, {Variant(): preview}))
+    assert np.array_equal((drawn == rgb(session.label(1).colour)).all(-1), enlarged == 1)
+
+
+def test_a_slice_shows_its_own_seeds_and_no_other_slice_s_preview():
+    session = Session(np.zeros((9, 10, 11), np.uint8), volume=True)
+    session.paint([(2, 7)], 1, 0, Plane(1, 4))
+    scene = Scene(session.state, {Variant(): session.snapshot().preview(Variant(), Plane(1, 4))})
+    assert draw(session, View(), scene=scene, plane=Plane(1, 4)).any(-1).all()
+    across = draw(session, View(), Style(), scene, plane=Plane(2, 7))
+    assert np.argwhere(across.any(-1)).tolist() == [[2, 4]]
