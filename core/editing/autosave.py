@@ -24,6 +24,7 @@ from dprobws.core.files.images import naming_failures
 from dprobws.core.files.project import SUFFIX, open_project
 
 _COPY = f"work{SUFFIX}"
+_LOCK = "lock"
 _ORIGIN = ("project", "image_folder")
 
 
@@ -32,7 +33,7 @@ class _Slot:
 
     def __init__(self, folder: Path) -> None:
         self.copy = folder / _COPY
-        self._lock = FileLock(folder / "lock", thread_local=False)
+        self._lock = FileLock(folder / _LOCK, thread_local=False)
 
     def claim(self) -> bool:
         with suppress(Timeout):
@@ -112,12 +113,15 @@ class Autosave:
 
     def abandoned(self) -> list[Recovery]:
         """The work of instances that died, newest first. No other instance is offered it too."""
-        for copy in self._folder.glob(f"*/{_COPY}"):
-            slot = _Slot(copy.parent)
+        for slot in [_Slot(lock.parent) for lock in self._folder.glob(f"*/{_LOCK}")]:
             with suppress(OSError):  # Another instance has just removed it.
-                if copy != self._slot.copy and slot.claim():
-                    saved_at = datetime.fromtimestamp(copy.stat().st_mtime)
-                    self._recoveries.append(Recovery(_title(copy), saved_at, slot))
+                if not slot.claim():
+                    continue
+                if slot.copy.exists():
+                    saved_at = datetime.fromtimestamp(slot.copy.stat().st_mtime)
+                    self._recoveries.append(Recovery(_title(slot.copy), saved_at, slot))
+                else:
+                    slot.remove()
         waiting = [r for r in self._recoveries if not r.is_restored and r._slot.copy.exists()]
         return sorted(waiting, key=lambda recovery: recovery.saved_at, reverse=True)
 

@@ -12,7 +12,7 @@ from dprobws.core.editing import checks
 from dprobws.core.editing.canvas import Canvas
 from dprobws.core.editing.history import History
 from dprobws.core.editing.plane import Plane, slice_shape
-from dprobws.core.editing.shapes import polygon_patches
+from dprobws.core.editing.shapes import Patch, polygon_patches
 from dprobws.core.editing.state import State, adopting, with_labels_for
 from dprobws.core.editing.strokes import Stroke, flattened
 from dprobws.core.editing.tiles import SeedTiles
@@ -63,8 +63,7 @@ class Editor:
     def extend_stroke(self, points: ArrayLike) -> None:
         """Carry the stroke on through `points`. Without a stroke in progress, do nothing."""
         if stroke := self._stroke:
-            seeds = self._canvas.fill(stroke.reach(points), stroke.label, stroke.plane)
-            self.state = self._with_seeds(seeds, stroke.label)
+            self.state = self._filled(stroke.reach(points), stroke.label, stroke.plane)
 
     def finish_stroke(self) -> None:
         stroke, self._stroke = self._stroke, None
@@ -85,7 +84,7 @@ class Editor:
         corners, plane = flattened(points, plane, len(shape))
         patches = polygon_patches(corners, slice_shape(shape, plane))
         self.finish_stroke()
-        self._record("Lasso", self._with_seeds(self._canvas.fill(patches, label, plane), label))
+        self._record("Lasso", self._filled(patches, label, plane))
 
     def import_seeds(self, seeds: ArrayLike, labels: Iterable[Label] = ()) -> None:
         """Replace all seeds. `labels`, such as a file's, replace only those never edited."""
@@ -198,10 +197,12 @@ class Editor:
         self._show_history()
         return redone
 
-    def _with_seeds(self, seeds: SeedTiles, label: int) -> State:
+    def _filled(self, patches: Iterable[Patch], label: int, plane: Plane | None) -> State:
+        labels = with_labels_for(self.labels, [label])
+        seeds = self._canvas.fill(patches, label, plane)
         if seeds is self.state.seeds:
             return self.state
-        return replace(self.state, seeds=seeds, labels=with_labels_for(self.labels, [label]))
+        return replace(self.state, seeds=seeds, labels=labels)
 
     def _edit_label(self, title: str, id: int, **changes: Any) -> None:
         old = self.label(id)
