@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from contextvars import copy_context
 
 import numpy as np
@@ -15,12 +16,12 @@ from dprobws.core.solvers.arrays import FREE, Indices
 from dprobws.core.solvers.direct.tally import tally
 from dprobws.core.solvers.iterative.basins import depths, is_too_deep, merge_floors
 from dprobws.core.solvers.iterative.chain import Arrivals, Doubles, walker_chain
-from dprobws.core.solvers.iterative.cycle import STAGE, Cycle
+from dprobws.core.solvers.iterative.cycle import Cycle
 from dprobws.core.solvers.iterative.hierarchy import Level, first_walk, settled_levels
 from dprobws.core.solvers.iterative.krylov import iterate
 
 # After a stall the visits are settled more closely, and the cycle is made more cautious.
-_ATTEMPTS = ((10.0, 2.0), (2.0, 1.5), (1.2, 1.0))
+_ATTEMPTS = ((10.0, 1.4), (2.0, 1.2), (1.2, 1.0))
 _BYTES_PER_EDGE, _BYTES_PER_NODE, _BYTES_PER_LANE = 24, 70, 45
 _MOST_LANE_BYTES = 3 * GIB
 
@@ -73,24 +74,31 @@ class _Solver:
 
     def __init__(self, graph: Graph, roles: Indices, mu: float, tolerance: float) -> None:
         self._tolerance, self._attempt, self._done = tolerance, 0, 0.0
-        chain, self._arrivals = walker_chain(graph, roles, mu)
-        self._walk = first_walk(chain)
         self._places: Indices | None = None
         """Each free node's node in the chain, once floors have been merged."""
-        del chain
         self._levels: list[Level] = []
-        self._settle()
+        with self._steady_progress():
+            chain, self._arrivals = walker_chain(graph, roles, mu)
+            self._walk = first_walk(chain)
+            del chain  # Merging floors replaces it.
+            self._settle()
 
     def rows(self, label_count: int, width: int) -> Iterator[Table]:
         """Each label's probabilities at the free nodes. The last lane holds all other labels."""
         batch = width if label_count <= width else width - 1
         for first in range(0, label_count, batch):
             count = min(batch, label_count - first)
-            lanes = self._solve(first, count, width, label_count).reshape(-1, width)
+            with self._steady_progress():
+                lanes = self._solve(first, count, width, label_count).reshape(-1, width)
             for lane in range(count):
                 row = lanes[:, lane].astype(np.float32).clip(0, 1)
                 yield row if self._places is None else row[self._places]
             del lanes
+
+    def _steady_progress(self) -> AbstractContextManager[None]:
+        """Every small step reports its own share, which would make a bar flicker."""
+        outer = copy_context()
+        return watching(lambda stage, _: outer.run(report, stage, self._done))
 
     def _settle(self) -> None:
         while True:
@@ -98,6 +106,8 @@ class _Solver:
             self._levels = settled_levels(self._walk, _ATTEMPTS[self._attempt][0])
             depth = depths(self._levels)
             if not is_too_deep(self._walk.chain, depth):
+                # Noise that grows no smaller with depth would swamp the flows out of a basin.
+                self._start = np.random.default_rng(0).random(len(depth)) / depth
                 return
             self._levels = []
             merger = merge_floors(self._walk, depth, self._tolerance / 4)
@@ -118,12 +128,9 @@ class _Solver:
             share = math.log(min(max(estimate, self._tolerance), 1)) / math.log(self._tolerance)
             self._done = max(self._done, (first + share * count) / label_count)
 
-        # The steps of a cycle report their own small shares, which would make a bar flicker.
-        outer = copy_context()
         while True:
             cycle = Cycle(self._levels, width, _ATTEMPTS[self._attempt][1])
-            with watching(lambda *_: outer.run(report, STAGE, self._done)):
-                lanes = iterate(cycle, fill_arrivals, self._tolerance, on_step)
+            lanes = iterate(cycle, fill_arrivals, self._start, self._tolerance, on_step)
             if lanes is not None:
                 return lanes
             del cycle

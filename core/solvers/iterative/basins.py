@@ -11,14 +11,14 @@ from dprobws.core.errors import ConvergenceError
 from dprobws.core.kernels import kernel, subkernel
 from dprobws.core.solvers.arrays import Indices
 from dprobws.core.solvers.iterative.chain import Chain, Doubles
-from dprobws.core.solvers.iterative.grouping import (
+from dprobws.core.solvers.iterative.hierarchy import Level, Walk, improve_visits
+from dprobws.core.solvers.iterative.merging import (
     ABSORBED,
     Merger,
     by_group,
     merge,
     sum_by_group,
 )
-from dprobws.core.solvers.iterative.hierarchy import Level, Walk, improve_visits
 
 # Depths, as a flow over the least flow out of any region around it.
 _TOO_DEEP = 1e11
@@ -71,7 +71,7 @@ def merge_floors(walk: Walk, depth: Doubles, tolerance: float) -> Merger:
 
 @kernel
 def _floors(chain: Chain, depth: Doubles, least: float) -> tuple[Indices, int]:
-    """Number the sets of nodes that flows deeper than `least` join, in order of their first nodes."""
+    """Number the sets of nodes that flows deeper than `least` join, in order of first nodes."""
     starts, heads, steps, _ = chain
     leaders = np.empty(len(depth), np.int32)
     for node in range(len(depth)):

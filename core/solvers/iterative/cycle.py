@@ -3,6 +3,7 @@
 Vectors are flat, with a node's labels side by side in the lanes of one pack.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -13,8 +14,8 @@ from dprobws.core.kernels import kernel
 from dprobws.core.solvers.arrays import Indices
 from dprobws.core.solvers.direct.packs import Pack, filled, load, store
 from dprobws.core.solvers.iterative.chain import Chain, Doubles
-from dprobws.core.solvers.iterative.grouping import ABSORBED
 from dprobws.core.solvers.iterative.hierarchy import Level
+from dprobws.core.solvers.iterative.merging import ABSORBED
 from dprobws.core.threads import run_all
 
 Width = tuple[int, ...]
@@ -22,29 +23,27 @@ Width = tuple[int, ...]
 
 STAGE = "Solving"
 _LEAST_BLOCK = 2**15
-# A level is visited twice per visit to the one above while that costs at most this share of the
-# finest level. Graphs in high dimension keep most of their edges as they coarsen.
-_WORK_SHARE = 0.7
 _CALL_COST = 1000
 
 
 class Cycle:
     """A W-cycle. It is linear, and treats every lane alike.
 
-    Merged chains overstate the flow across smooth regions, so their corrections fall short. The
-    first of a level's two visits is therefore multiplied by `boost`, and the second mends it.
+    Merged chains overstate the flow across smooth regions, so their corrections fall short, and
+    are multiplied by `stretch`.
     """
 
-    def __init__(self, levels: list[Level], width: int, boost: float) -> None:
+    def __init__(self, levels: list[Level], width: int, stretch: float) -> None:
         self.width, self.size = width, width * len(levels[0].groups)
-        self._levels, self._boost = levels, boost
+        self._levels, self._stretch = levels, stretch
         self._blocks = [_blocks(level) for level in levels]
         self._vectors = [np.empty((2, width * len(level.groups))) for level in levels[1:]]
+        # No level may cost more than the finest: graphs in high dimension keep most of their edges.
         work = [len(level.chain.steps) + 3 * len(level.groups) + _CALL_COST for level in levels]
-        self._twice, visit_count = [], 1
+        self._repeats: list[int] = []
         for coarse_work in work[1:]:
-            self._twice.append(2 * visit_count * coarse_work <= _WORK_SHARE * work[0])
-            visit_count *= 1 + self._twice[-1]
+            is_cheap = 2 * math.prod(self._repeats) * coarse_work <= work[0]
+            self._repeats.append(2 if is_cheap else 1)
 
     def improve(self, x: Doubles, b: Doubles, depth: int = 0) -> None:
         """Bring `x` nearer to the solution, in place."""
@@ -54,10 +53,9 @@ class Cycle:
             self._vectors[depth].fill(0)
             correction, residual = self._vectors[depth]
             self._run(depth, _restrict, chain, x, b, groups, weights, residual)
-            self.improve(correction, residual, depth + 1)
-            if self._twice[depth]:
-                correction *= self._boost
+            for _ in range(self._repeats[depth]):
                 self.improve(correction, residual, depth + 1)
+                correction *= self._stretch
             self._run(depth, _correct, x, groups, correction)
         self._run(depth, _sweep, chain, x, b, True)
 

@@ -13,11 +13,12 @@ import numpy as np
 from dprobws.core.kernels import kernel
 from dprobws.core.solvers.arrays import Indices
 from dprobws.core.solvers.iterative.chain import Chain, Doubles
-from dprobws.core.solvers.iterative.grouping import ABSORBED, Merger, by_group, coarsen
+from dprobws.core.solvers.iterative.grouping import coarsen
+from dprobws.core.solvers.iterative.merging import ABSORBED, Merger, by_group
 
 # Undamped sweeps go round and round a one-way loop for ever.
 _DAMPING = 0.9
-_MOST_ROUNDS = 30
+_BOLD_ROUNDS, _MOST_ROUNDS = 10, 25
 
 
 class Level(NamedTuple):
@@ -49,31 +50,38 @@ def first_walk(chain: Chain) -> Walk:
 
 def settled_levels(walk: Walk, surprise: float) -> list[Level]:
     """Improve the visits until the last sweep changes none by more than the factor `surprise`."""
-    for _ in range(_MOST_ROUNDS - 1):
-        levels, change = improve_visits(walk)
+    levels: list[Level] = []
+    for done in range(_MOST_ROUNDS):
+        levels.clear()
+        levels, change = improve_visits(walk, is_wary=done >= _BOLD_ROUNDS)
         if change <= surprise:
-            return levels
-        del levels
-    return improve_visits(walk)[0]
+            break
+    return levels
 
 
-def improve_visits(walk: Walk, thorough: bool = False) -> tuple[list[Level], float]:
+def improve_visits(
+    walk: Walk, thorough: bool = False, is_wary: bool = False
+) -> tuple[list[Level], float]:
     """One round, in place. Returns its levels, and the largest factor left for a sweep to mend."""
     _sweep_visits(walk)
-    merger = coarsen(walk.chain, walk.visits)
+    merger = coarsen(walk.chain, walk.sources, walk.visits)
     levels, change = [Level(walk.chain, walk.visits, merger.groups, merger.weights)], 1.0
     if len(merger.departures):
         coarse = walk.merged(merger)
         if thorough and 3 * len(coarse.chain.steps) < len(walk.chain.steps):
             improve_visits(coarse, thorough)
-        coarser, change = improve_visits(coarse, thorough)
+        coarser, change = improve_visits(coarse, thorough, is_wary)
         levels += coarser
-        _share_out(walk, merger, coarse.visits)
+        _share_out(
+            walk,
+            merger,
+            coarse.visits**0.75 * merger.departures**0.25 if is_wary else coarse.visits,
+        )
     return levels, max(change, _sweep_visits(walk))
 
 
 def _guess_visits(walk: Walk) -> None:
-    merger = coarsen(walk.chain, None)
+    merger = coarsen(walk.chain, walk.sources, None)
     if len(merger.departures):
         coarse = walk.merged(merger)
         coarse.visits[:] = coarse.sources

@@ -2,9 +2,9 @@
 
 The residual here is the change that one more cycle would make, so it is a probability at every
 node, however nearly closed its basin. It can still be smaller than the error. But the lanes hold
-all labels between them, start from zero and undergo the same linear steps, so their sum is a
-problem whose answer is known to be 1, and in which every basin starts as wrong as it can be. That
-sum's true error over its residual tells how far residuals understate errors.
+all labels between them and undergo the same linear steps, so their sum is a problem whose answer
+is known to be 1. It starts from noise, so that whatever the cycle is slow to mend is wrong in it,
+and its true error over its residual tells how far residuals understate errors.
 """
 
 from collections.abc import Callable
@@ -20,17 +20,19 @@ _SAFETY = 3.0
 _LEAST_UNDERSTATEMENT = 2.0
 _CHUNK = 2**18
 # Steps allowed without halving the least estimate so far.
-_PATIENCE = 8
+_PATIENCE = 20
 
 
 def iterate(
     cycle: Cycle,
     fill_arrivals: Callable[[Doubles], None],
+    start: Doubles,
     tolerance: float,
     on_step: Callable[[float], None],
 ) -> Doubles | None:
-    """The absorption probabilities within `tolerance`, or None if the iteration stalls."""
+    """The probabilities within `tolerance`, or None after a stall. `start` fills one lane."""
     x, residual, direction, image, scratch = (np.zeros(cycle.size) for _ in range(5))
+    x[:: cycle.width] = start
     nothing = np.zeros(cycle.size)  # Never written, so it takes no memory.
 
     def apply(vector: Doubles, result: Doubles) -> Doubles:
