@@ -1,6 +1,8 @@
 """The `dprobws` command: it opens the app, or hands over to one of `commands`."""
 
 import argparse
+import atexit
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -18,6 +20,7 @@ COMMANDS = {
     "graph": "label the nodes of a directed graph",
 }
 _FAILED, _MISUSED, _INTERRUPTED = 1, 2, 130
+_OBJECTS_PER_COLLECTION = 100_000
 
 
 class _Parser(argparse.ArgumentParser):
@@ -27,21 +30,28 @@ class _Parser(argparse.ArgumentParser):
 
 def main(words: Sequence[str] | None = None) -> int:
     """Run a command line, by default this process's, and return the exit status."""
-    if words is None:
-        words = sys.argv[1:]
-        # Unwinding removes a half-written file, which dying on the spot would not.
-        if words and words[0] in COMMANDS:
-            signal.signal(signal.SIGTERM, signal.default_int_handler)
+    is_process, words = words is None, sys.argv[1:] if words is None else words
     try:
-        if words and words[0] in COMMANDS:
-            return _run_command(words[0], words[1:])
-        return _open_app(words)
+        if not words or words[0] not in COMMANDS:
+            return _open_app(words)
+        if is_process:
+            _prepare_process()
+        return _run_command(words[0], words[1:])
     except (InputError, ConvergenceError, OSError) as error:
         return _fail(str(error), _FAILED)
     except MemoryError:
         return _fail("there is not enough memory for this job", _FAILED)
     except KeyboardInterrupt:
         return _fail("interrupted", _INTERRUPTED)
+
+
+def _prepare_process() -> None:
+    # Unwinding removes a half-written file, which dying on the spot would not.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Imports make many objects that never die. Searching them for garbage, again and again and
+    # then at exit, would be a sixth of a short job.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)
 
 
 def _run_command(name: str, words: Sequence[str]) -> int:
@@ -82,7 +92,3 @@ def _new_parser(name: str, description: str | None) -> argparse.ArgumentParser:
 def _fail(message: str, status: int) -> int:
     print("dprobws:", *message.splitlines(), file=sys.stderr)
     return status
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -12,9 +12,15 @@ from dprobws.app.commands.options import Choices
 from dprobws.core.costs.settings import CostSettings
 from dprobws.core.errors import ConvergenceError, InputError
 from dprobws.core.files.images import read_image, read_layout
-from dprobws.core.files.masks import check_same_size, read_seeds, read_truth
+from dprobws.core.files.masks import (
+    check_same_size,
+    read_boundary_map,
+    read_seeds,
+    read_truth,
+    same_plane,
+)
 from dprobws.core.files.picture import Picture
-from dprobws.core.files.planes import Plane, named_plane
+from dprobws.core.files.planes import named_plane
 from dprobws.core.files.project import SUFFIX
 from dprobws.core.files.readers.calibration import plain_unit
 from dprobws.core.labels import Label
@@ -79,9 +85,9 @@ def load_task(files: Files, choices: Choices) -> Task:
         raise InputError(f"{seeds_file}: there are no seeds in it")
     costs = replace(task.costs, **choices.costs)
     if path := files.boundary_map:
-        costs = replace(costs, boundary_map=_boundary_map(path, task.picture))
+        costs = replace(costs, boundary_map=read_boundary_map(path, task.picture))
     if path := files.truth:
-        task = replace(task, truth=read_truth(path, shape, _same_plane(path, task.picture.plane)))
+        task = replace(task, truth=read_truth(path, shape, same_plane(path, task.picture.plane)))
     if choices.background is not None:
         if choices.background not in (0, *(label.id for label in task.labels)):
             raise InputError(
@@ -115,7 +121,7 @@ def _from_images(files: Files, choices: Choices) -> Task:
         raise InputError(f"{image}: give a file of seeds after the image, or a {SUFFIX} project")
     with blaming(image):
         picked = named_plane(layout, choices.plane)
-    mask = read_seeds(files.seeds, plane=_same_plane(files.seeds, picked))
+    mask = read_seeds(files.seeds, plane=same_plane(files.seeds, picked))
     shape = mask.ids.shape
 
     # The seeds fix the spatial shape. That settles the axes of a file that does not name them,
@@ -141,25 +147,6 @@ def _from_images(files: Files, choices: Choices) -> Task:
     picture = read_image(image, picked, axes)
     check_same_size(files.seeds, shape, picture.spatial_shape)
     return Task(files, picture, mask.ids, mask.labels, CostSettings())
-
-
-def _same_plane(path: Path, picked: dict[str, int]) -> Plane:
-    """A companion file may hold just the image's plane, or a stack like the image's."""
-    stacks = read_layout(path).stacks
-    if len(stacks) == len(picked) == 1:
-        return dict(zip(stacks, picked.values(), strict=True))
-    return {name: position for name, position in picked.items() if name in stacks}
-
-
-def _boundary_map(path: Path, picture: Picture) -> NDArray[Any]:
-    found = read_image(path, _same_plane(path, picture.plane))
-    if found.pixels.shape == picture.spatial_shape:
-        return found.pixels
-    check_same_size(path, found.spatial_shape, picture.spatial_shape)
-    channels = found.channels
-    if (channels != channels[..., :1]).any():
-        raise InputError(f"{path}: a boundary map has one channel, not {channels.shape[-1]}")
-    return channels[..., 0]
 
 
 def _calibrated(picture: Picture, choices: Choices) -> Picture:

@@ -27,8 +27,12 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
 
 
 @contextmanager
-def atomic_path(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
+def atomic_path(
+    path: PathLike, inputs: Iterable[PathLike] = (), durable: bool = True
+) -> Iterator[Path]:
     """Give a temporary path, with the same suffix, that replaces `path` if the block succeeds.
+
+    A `durable` file is waited for until it is on the disk. One that can be made again need not be.
 
     Raises:
         InputError: `path` is one of `inputs`, or the system refuses the write.
@@ -39,8 +43,9 @@ def atomic_path(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Pat
         temporary = target.with_name(f".{os.urandom(6).hex()}.partial{Path(path).suffix}")
         try:
             yield temporary
-            with temporary.open("r+b") as written:
-                os.fsync(written.fileno())
+            if durable:
+                with temporary.open("r+b") as written:
+                    os.fsync(written.fileno())
             if target.exists():
                 shutil.copymode(target, temporary)
             temporary.replace(target)

@@ -65,10 +65,8 @@ def export(
         while files:  # Each is dropped once written, with the arrays that it has built.
             report("Exporting", len(written) / (len(written) + len(files)))
             segmentation = files.pop(0)
-            write(
-                pending.enter_context(atomic_path(segmentation.destination, protected)),
-                segmentation,
-            )
+            staged = atomic_path(segmentation.destination, protected, durable=False)
+            write(pending.enter_context(staged), segmentation)
             written.append(segmentation.destination)
     return written
 

@@ -8,7 +8,16 @@ from numpy.typing import NDArray
 
 from dprobws.core.errors import InputError
 from dprobws.core.files.images import full_scale, is_opaque
-from dprobws.core.files.strokes import BLACK, CLEAR, WHITE, Colour, Painting, colour_codes
+from dprobws.core.files.painting import (
+    BLACK,
+    CLEAR,
+    WHITE,
+    Colour,
+    Painting,
+    are_grey,
+    colour_codes,
+)
+from dprobws.core.files.strokes import find_strokes
 from dprobws.core.labels import Label, default_label, hex_colour, labels_for
 
 MAX_ID = 2**31 - 1
@@ -66,7 +75,7 @@ def _is_squeezed(
     if len(np.unique(colours, axis=0)) < max(2, len(used) / 2):  # Ids without colours of their own.
         return False
     greys = colours[:, 0]
-    if np.all(colours[:, :3] == greys[:, None]):
+    if are_grey(colours[:, :3]):
         # Grey values that were saved as GIF, or by an optimiser, and given indices in any order.
         is_mask = is_truth and set(greys.tolist()) <= {0, 128, 255}
         if is_mask or np.array_equal(greys, used) or greys.max() < _DARKEST_VISIBLE:
@@ -103,7 +112,7 @@ def _from_grey(greys: NDArray[Any], is_truth: bool) -> Mask:
         return Mask(greys)
     on_white = not is_truth and _is_white_ground(greys == full_scale(greys.dtype))
     painting = Painting(_rgba(greys[..., None]), WHITE if on_white else BLACK)
-    if painting.is_soft or (on_white and greys.itemsize == 1):
+    if painting.is_soft or painting.is_speckled or (on_white and greys.itemsize == 1):
         return _from_strokes(painting)
     if on_white:
         return Mask(np.where(greys == brightest, 0, greys + (greys.min() == 0)).astype(greys.dtype))
@@ -111,15 +120,15 @@ def _from_grey(greys: NDArray[Any], is_truth: bool) -> Mask:
 
 
 def _from_strokes(painting: Painting) -> Mask:
-    numbers, inks = painting.strokes()
+    numbers, inks = find_strokes(painting)
     ids = _ink_ids(inks)
     table = np.concatenate([[0], ids]).astype(np.min_scalar_type(ids.max(initial=0)))
-    return Mask(table[numbers], () if _are_grey(inks) else _coloured(ids, inks))
+    return Mask(table[numbers], () if are_grey(inks) else _coloured(ids, inks))
 
 
 def _ink_ids(inks: NDArray[np.uint8]) -> NDArray[np.intp]:
     """Ids that depend on the colours alone, not on the ground or on the order of painting."""
-    if _are_grey(inks):
+    if are_grey(inks):
         greys = inks[:, 0].astype(np.intp)
         return greys if greys.all() else np.searchsorted(np.unique(greys), greys) + 1
     ours = {default_label(id).colour: id for id in range(255, 0, -1)}
@@ -128,10 +137,6 @@ def _ink_ids(inks: NDArray[np.uint8]) -> NDArray[np.intp]:
         return np.array([ours[colour] for colour in colours])
     falling = {colour: id for id, colour in enumerate(sorted(set(colours), reverse=True), 1)}
     return np.array([falling[colour] for colour in colours])
-
-
-def _are_grey(colours: NDArray[np.uint8]) -> bool:
-    return bool(np.all(colours == colours[:, :1]))
 
 
 def _coloured(ids: NDArray[Any], colours: NDArray[np.uint8]) -> tuple[Label, ...]:
@@ -145,7 +150,7 @@ def _ground(rgba: NDArray[np.uint8]) -> Colour:
     if not rgba[..., 3].all():
         return CLEAR
     codes = colour_codes(rgba)
-    black, white = (np.count_nonzero(codes == colour_codes(colour)) for colour in (BLACK, WHITE))
+    black, white = (int(np.sum(codes == colour_codes(colour))) for colour in (BLACK, WHITE))
     return WHITE if white > max(black, codes.size / 4) else BLACK
 
 

@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from dprobws.core.errors import InputError
 from dprobws.core.files.atomic import PathLike
-from dprobws.core.files.images import open_source
+from dprobws.core.files.images import open_source, read_image, read_layout
 from dprobws.core.files.mask_values import Mask, from_indices, from_paint, whole_numbers
-from dprobws.core.files.picture import size_text
+from dprobws.core.files.picture import Picture, size_text
 from dprobws.core.files.planes import Plane, load_plane
 from dprobws.core.files.readers.source import Source
 
 _LOSSY = "lossy compression such as JPEG blurs the colours of labels: save them as PNG or TIFF"
-_PICTURE_LEVELS = 32
+_PICTURE_LEVELS, _PICTURE_CHANGES = 32, 200
 
 
 def read_labels(path: PathLike, plane: Plane = None, axes: str | None = None) -> NDArray[Any]:
@@ -53,6 +53,26 @@ def read_truth(
         values = _decode(_as_labels(source), plane, is_truth=True).ids
     check_same_size(path, values.shape, shape)
     return values
+
+
+def read_boundary_map(path: PathLike, picture: Picture) -> NDArray[Any]:
+    """Read another tool's boundary strength, one value for each pixel of `picture`."""
+    found = read_image(path, same_plane(path, picture.plane))
+    if found.pixels.shape == picture.spatial_shape:
+        return found.pixels
+    check_same_size(path, found.spatial_shape, picture.spatial_shape)
+    channels = found.channels
+    if (channels != channels[..., :1]).any():
+        raise InputError(f"{path}: a boundary map has one channel, not {channels.shape[-1]}")
+    return channels[..., 0]
+
+
+def same_plane(path: PathLike, picked: dict[str, int]) -> dict[str, int]:
+    """The plane of a companion file, which may hold just the image's, or a stack like the image."""
+    if not picked:
+        return {}
+    stacks = read_layout(path).stacks
+    return {name: position for name, position in picked.items() if name in stacks}
 
 
 def check_same_size(
@@ -99,7 +119,10 @@ def _black_and_white(values: NDArray[Any]) -> Mask:
 
 
 def _looks_like_a_picture(ids: NDArray[Any]) -> bool:
-    restless = np.count_nonzero(ids[..., 1:] != ids[..., :-1]) > ids.size / 4
-    return (
-        restless and np.count_nonzero(ids) > ids.size / 2 and len(np.unique(ids)) > _PICTURE_LEVELS
-    )
+    """Where seeds touch they mostly have one id, while a picture's values change at every step."""
+    left, right = ids[..., :-1], ids[..., 1:]
+    touching = (left != 0) & (right != 0)
+    changes = np.count_nonzero(touching & (left != right))
+    share = 0.2 if touching.mean() > 0.9 else 0.4  # Stricter where nothing is left unmarked.
+    restless = changes > max(_PICTURE_CHANGES, share * np.count_nonzero(touching))
+    return bool(restless and len(np.unique(ids)) > _PICTURE_LEVELS)

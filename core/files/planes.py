@@ -113,7 +113,7 @@ def load_plane(source: Source, plane: Plane) -> Picture:
     order = [kept.index(axis) for axis in spatial + "CS" if axis in kept]
     pixels = source.load(index).transpose(order).reshape(*shape, -1)
 
-    swap, down, across = _UPRIGHT.get(source.orientation, (False, 1, 1))
+    swap, down, across = _UPRIGHT.get(source.orientation(), (False, 1, 1))
     if swap:
         pixels, spatial = pixels.swapaxes(-3, -2), spatial.replace("YX", "XY")
     pixels = pixels[..., ::down, ::across, :]

@@ -53,6 +53,8 @@ def test_coco_with_long_runs(tmp_path):
 
 def test_labelme_masks_and_image_path(tmp_path):
     picture = Picture(LARGE, path=tmp_path / "images" / "é.png")
+    picture.path.parent.mkdir()
+    picture.path.touch()
     labels = [Label(7, "trou é", "#000000")]
     export(tmp_path / "a.json", result_of(LARGE), picture, format="labelme", labels=labels)
     document = json.loads((tmp_path / "a.json").read_text())
@@ -64,6 +66,13 @@ def test_labelme_masks_and_image_path(tmp_path):
         crop = np.asarray(Image.open(io.BytesIO(base64.b64decode(shape["mask"]))), bool)
         drawn[top : bottom + 1, left : right + 1] += crop * shape["group_id"]
     np.testing.assert_array_equal(drawn, LARGE)
+
+
+def test_labelme_carries_a_picture_that_has_no_file(tmp_path):
+    image = np.dstack([LARGE, 2 * LARGE, 30 * LARGE]).astype(np.uint8)
+    export(tmp_path / "a.json", result_of(LARGE), image, format="labelme")
+    embedded = base64.b64decode(json.loads((tmp_path / "a.json").read_text())["imageData"])
+    np.testing.assert_array_equal(Image.open(io.BytesIO(embedded)), image)
 
 
 def filled(roi, shape):
@@ -88,8 +97,8 @@ def test_rois_cover_exactly_the_pixels_and_keep_holes(tmp_path, ids):
 def test_rois_of_a_volume_know_their_slices(tmp_path):
     ids = np.zeros((5, 4, 6), int)
     ids[1, 1, 2] = ids[3, 2:, :3] = 4
-    export(tmp_path / "a.zip", result_of(ids))
+    export(tmp_path / "a.zip", result_of(ids), labels=[Label(4, "🔬 é/x", "#000000")])
     rois = roifile.roiread(tmp_path / "a.zip")
-    assert [roi.position for roi in rois] == [2, 4]
+    assert [(roi.position, roi.name) for roi in rois] == [(2, "🔬 é/x"), (4, "🔬 é/x")]
     for roi in rois:
         np.testing.assert_array_equal(filled(roi, (4, 6))[0], ids[roi.position - 1] == 4)

@@ -65,6 +65,20 @@ def test_damage_gives_pixels_or_one_line(tmp_path, name):
     assert refused
 
 
+@pytest.mark.parametrize("codes", [[256, 508], [256, 1, 2, 256, 508]])
+def test_lzw_data_that_would_crash_the_decoder(tmp_path, codes):
+    bits = "".join(f"{code:09b}" for code in [*codes, 258, 259, 257]).ljust(80, "0")
+    strips = iter([int(bits, 2).to_bytes(10)])
+    tifffile.imwrite(tmp_path / "a.tif", strips, shape=(4, 4), dtype="u1", compression="lzw")
+    assert "LZW data" in refusal(tmp_path / "a.tif")
+
+
+def test_long_lzw_streams_pass_the_check(tmp_path):
+    pixels = np.random.default_rng(0).integers(0, 255, (300, 300), np.uint8)
+    Image.fromarray(pixels).save(tmp_path / "a.tif", compression="tiff_lzw")
+    np.testing.assert_array_equal(read_image(tmp_path / "a.tif").pixels, pixels)
+
+
 def huge_png(path, side):
     Image.new("RGB", (1, 1)).save(path)
     data = bytearray(path.read_bytes())

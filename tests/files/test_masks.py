@@ -4,7 +4,7 @@ import imagecodecs
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFilter
 from scipy import ndimage
 
 from dprobws import InputError, read_labels
@@ -130,6 +130,21 @@ def test_crossing_strokes(tmp_path, ground):
     assert_strokes(read_labels(tmp_path / "a.png"), [under * (1 - over), over], [1, 2])
 
 
+@pytest.mark.parametrize("matte", [0, 255])
+def test_a_layer_blurred_together_with_the_colour_under_it(tmp_path, matte):
+    rgba = np.array([(matte, matte, matte, 0), *((*rgb, 255) for rgb in PRIMARIES)], np.uint8)
+    Image.fromarray(rgba[SEEDS]).filter(ImageFilter.GaussianBlur(1)).save(tmp_path / "a.png")
+    covers = [coverage(line, blur=1) for line in LINES]
+    assert_strokes(read_labels(tmp_path / "a.png"), covers, [1, 2, 3])
+
+
+def test_strokes_that_could_be_one_label_or_two_are_refused(tmp_path):
+    covers = [coverage(line, 2, True, 1) for line in LINES[:2]]
+    painted(["white", "grey"], "black", covers).save(tmp_path / "a.png")
+    with pytest.raises(InputError, match="hard brush"):
+        read_labels(tmp_path / "a.png")
+
+
 @pytest.mark.parametrize("ground", ["black", "white"])
 def test_soft_strokes_squeezed_into_a_palette(tmp_path, ground):
     covers = [coverage(line, 6, True) for line in LINES]
@@ -139,8 +154,9 @@ def test_soft_strokes_squeezed_into_a_palette(tmp_path, ground):
 
 @pytest.mark.parametrize("ground", ["black", "white"])
 @pytest.mark.parametrize("quality", [60, 95])
-def test_jpeg_is_named_as_the_cause(tmp_path, ground, quality):
-    image = painted(PRIMARIES, ground, map(coverage, LINES)).convert("RGB")
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+def test_jpeg_is_named_as_the_cause(tmp_path, ground, quality, mode):
+    image = painted(PRIMARIES, ground, map(coverage, LINES)).convert(mode)
     image.save(tmp_path / "a.jpg", quality=quality)
     image.save(tmp_path / "a.webp", quality=quality)
     with Image.open(tmp_path / "a.jpg") as decoded:

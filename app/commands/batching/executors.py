@@ -1,23 +1,16 @@
 """Running jobs on this machine's cores, or on a Dask cluster."""
 
 import multiprocessing
-import os
-import signal
 from collections.abc import Generator
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, as_completed
 
 from dprobws.app.commands.batching.job import Job, Outcome, run_job
+from dprobws.app.commands.batching.worker import prepare_worker
 from dprobws.core.errors import InputError
 from dprobws.core.threads import thread_count
 
 Finished = Generator[tuple[Job, Outcome], None, None]
 _CONNECT_SECONDS = 10
-_THREAD_VARIABLES = (
-    "DPROBWS_THREADS",
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-)
 
 
 def run_locally(jobs: list[Job], processes: int | None) -> Finished:
@@ -31,7 +24,7 @@ def run_locally(jobs: list[Job], processes: int | None) -> Finished:
         threads = max(1, thread_count() // processes)
         # A fork would copy locks that this process's threads hold.
         pool = ProcessPoolExecutor(
-            processes, multiprocessing.get_context("spawn"), _prepare_worker, (threads,)
+            processes, multiprocessing.get_context("spawn"), prepare_worker, (threads,)
         )
         try:
             for job, outcome in _run_on(pool, list(waiting.values())):
@@ -72,8 +65,3 @@ def _run_on(executor: Executor, jobs: list[Job]) -> Finished:
         if isinstance(error, BrokenExecutor):
             raise error
         yield job, Outcome(error=f"{job.files.image}: {error!r}") if error else future.result()
-
-
-def _prepare_worker(threads: int) -> None:
-    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)))
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # On Ctrl+C, finish the file in hand.

@@ -72,7 +72,9 @@ def pair_files(
     else:
         images, home, seeds = _projects(sources), None, None
     folders = {"seeds": seeds, "boundary map": boundary_maps, "truth": truth}
-    companions = [folder and _Companions(folder, role, home) for role, folder in folders.items()]
+    companions = [
+        _Companions(folder, role, home) if folder else None for role, folder in folders.items()
+    ]
     images = [path for path in images if not any(c and path.name in c.claimed for c in companions)]
     if not images:
         wanted = "images" if seeds else f"{SUFFIX} projects, and no folder of seeds was given"
@@ -81,7 +83,9 @@ def pair_files(
     pairings = []
     for image, name in zip(images, _output_names(images), strict=True):
         try:
-            pairings.append(Pairing(name, Files(image, *(c and c.of(image) for c in companions))))
+            pairings.append(
+                Pairing(name, Files(image, *(c.of(image) if c else None for c in companions)))
+            )
         except InputError as error:
             pairings.append(Pairing(name, Files(image), str(error)))
     if truth and not any(one.files.truth or one.problem for one in pairings):

@@ -49,7 +49,7 @@ def _source(image: Image.Image, path: Path, head: bytes) -> Source:
         channels += 1
     shape = (frames, image.height, image.width, channels)
     dtype = np.dtype(np.uint16 if deep else {"1": bool, "F": np.float32}.get(mode, np.uint8))
-    check_size(shape[1:3], channels, dtype)  # Looking for a PNG's EXIF decodes it.
+    check_size(shape[1:3], channels, dtype)  # Reading a palette decodes the image.
 
     def load(index: Index) -> NDArray[Any]:
         if deep and channels > 1:
@@ -67,7 +67,7 @@ def _source(image: Image.Image, path: Path, head: bytes) -> Source:
         dtype,
         load,
         has_alpha=channels in (2, 4),
-        orientation=image.getexif().get(ExifTags.Base.Orientation, 1),
+        orientation=lambda: image.getexif().get(ExifTags.Base.Orientation, 1),
         palette=_palette(image) if mode == "P" else None,
         calibration=from_density(float(across), float(down), "inch", PRINT_DPI),
         lossy=image.format in ("JPEG", "MPO") or (image.format == "WEBP" and _lossy_webp(path)),

@@ -36,7 +36,7 @@ class Source:
         guessed: the file does not name its axes, so `axes` rests on the shape alone.
         series: how many separate images the file holds.
         palette: ``(entries, 4)`` RGBA colours, if the values are indices.
-        orientation: as in EXIF, from 1 to 8.
+        orientation: as in EXIF, from 1 to 8. In a PNG it may come after the pixels.
         lossy: the compression has changed the values.
         holds_ids: the file cannot have come from a paint program.
     """
@@ -49,7 +49,7 @@ class Source:
     series: int = 1
     has_alpha: bool = False
     palette: NDArray[Any] | None = None
-    orientation: int = 1
+    orientation: Callable[[], int] = lambda: 1
     calibration: Calibration = field(default_factory=Calibration)
     lossy: bool = False
     holds_ids: bool = False

@@ -16,6 +16,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, RESUNIT
 
 from dprobws.core.errors import InputError
 from dprobws.core.files.readers import calibration
+from dprobws.core.files.readers.lzw import check_lzw
 from dprobws.core.files.readers.source import (
     MAX_BYTES,
     MAX_PLANES,
@@ -58,7 +59,7 @@ def _damage_refused() -> Iterator[None]:
     def note(record: logging.LogRecord) -> bool:
         if record.thread == reader and record.levelno >= logging.ERROR:
             damage.append(record.getMessage())
-        return False
+        return record.thread != reader
 
     tifffile.logger().addFilter(note)
     try:
@@ -113,7 +114,7 @@ def _source(tiff: tifffile.TiffFile, series: Any, position: int, count: int) -> 
         series=count,
         has_alpha=len(page.extrasamples) == 1 and page.extrasamples[0] in _ALPHAS,
         palette=_palette(page.colormap) if indexed else None,
-        orientation=int(page.tags.valueof("Orientation", 1)),
+        orientation=lambda: int(page.tags.valueof("Orientation", 1)),
         calibration=_calibration(tiff, page, position),
         lossy=page.compression in _LOSSY,
         holds_ids=page.software == OUR_MARK or tiff.is_imagej or tiff.is_ome or tiff.is_shaped,
@@ -155,8 +156,18 @@ def _decode(tiff: tifffile.TiffFile, series: Any, index: Index) -> NDArray[Any]:
     for page in pages:
         if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > size:
             raise InputError(TRUNCATED)
+        if series.keyframe.compression == COMPRESSION.LZW:
+            _check_lzw_segments(page)
     planes = tiff.asarray(key=numbers.ravel().tolist(), series=series)
     return planes.reshape(*numbers.shape, *shape[outer:])[(..., *index[outer:])]
+
+
+def _check_lzw_segments(page: Any) -> None:
+    from imagecodecs import bitorder_decode
+
+    for data, _ in page.parent.filehandle.read_segments(page.dataoffsets, page.databytecounts):
+        if data:
+            check_lzw(bitorder_decode(data) if page.keyframe.fillorder == 2 else data)
 
 
 def _calibration(tiff: tifffile.TiffFile, page: Any, series: int) -> calibration.Calibration:

@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from dprobws.core.files.writers.rasters import PNG_LEVEL
 from dprobws.core.files.writers.segmentation import Patch, Segmentation
+from dprobws.core.rendering.contrast import Contrast
 
 # The first labelme release with shapes of type "mask".
 _LABELME_VERSION = "5.4.0"
@@ -69,12 +71,13 @@ def _coco_counts(patch: Patch, height: int, width: int) -> str:
 
 def write_labelme(path: Path, segmentation: Segmentation) -> None:
     height, width = segmentation.picture.spatial_shape
-    document = {
+    image_path, image_data = _labelme_image(segmentation)
+    document: dict[str, Any] = {
         "version": _LABELME_VERSION,
         "flags": {},
         "shapes": list(map(_labelme_shape, segmentation.patches())),
-        "imagePath": _relative_image_path(segmentation),
-        "imageData": None,
+        "imagePath": image_path,
+        "imageData": image_data,
         "imageHeight": height,
         "imageWidth": width,
     }
@@ -83,8 +86,6 @@ def write_labelme(path: Path, segmentation: Segmentation) -> None:
 
 def _labelme_shape(patch: Patch) -> dict[str, Any]:
     rows, columns = patch.box
-    png = io.BytesIO()
-    Image.fromarray(patch.mask.view(np.uint8)).save(png, "PNG", compress_level=PNG_LEVEL)
     return {
         "label": patch.label.name,
         "points": [[columns.start, rows.start], [columns.stop - 1, rows.stop - 1]],
@@ -92,15 +93,21 @@ def _labelme_shape(patch: Patch) -> dict[str, Any]:
         "description": "",
         "shape_type": "mask",
         "flags": {},
-        "mask": base64.b64encode(png.getvalue()).decode(),
+        "mask": _png_text(patch.mask.view(np.uint8)),
     }
 
 
-def _relative_image_path(segmentation: Segmentation) -> str:
-    """labelme looks for the image from the JSON file's folder."""
-    source, folder = segmentation.picture.path, segmentation.destination.absolute().parent
-    if source is None:
-        return ""
-    return Path(
-        os.path.relpath(source, folder) if source.drive == folder.drive else source
-    ).as_posix()
+def _labelme_image(segmentation: Segmentation) -> tuple[str, str | None]:
+    """A path from the JSON file's folder; and the picture itself, if that would not lead to it."""
+    picture, folder = segmentation.picture, segmentation.destination.absolute().parent
+    source = picture.path or folder / "image.png"
+    path = Path(os.path.relpath(source, folder) if source.drive == folder.drive else source)
+    if picture.path and source.exists() and not picture.plane:
+        return path.as_posix(), None
+    return path.as_posix(), _png_text(Contrast.automatic(picture).apply(picture.channels)[..., :3])
+
+
+def _png_text(pixels: NDArray[np.uint8]) -> str:
+    png = io.BytesIO()
+    Image.fromarray(pixels).save(png, "PNG", compress_level=PNG_LEVEL)
+    return base64.b64encode(png.getvalue()).decode()

@@ -25,7 +25,7 @@ class _Runs:
         self.owners = regions.ravel()[self.starts]
         self.count = count
 
-    def total(self, per_run: NDArray[Any]) -> NDArray[np.float64]:
+    def total(self, per_run: NDArray[Any]) -> NDArray[Any]:
         return np.bincount(self.owners, per_run, self.count + 1)[1:]
 
     def sum(self, per_pixel: NDArray[Any]) -> NDArray[np.float64]:
@@ -92,11 +92,11 @@ def _geometry(segmentation: Segmentation, runs: _Runs, sizes: NDArray[Any]) -> C
 def _intensities(segmentation: Segmentation, runs: _Runs, sizes: NDArray[Any]) -> Columns:
     """Statistics of the raw values. Pixels that are NaN or infinite are left out."""
     channels = np.moveaxis(segmentation.picture.channels, -1, 0)
-    columns = {}
+    columns: Columns = {}
     for position, channel in enumerate(channels):
         report("Measuring", position / len(channels))
         values, counts = channel.ravel(), sizes
-        missing = ~np.isfinite(values) if values.dtype.kind == "f" else np.False_
+        missing = ~np.isfinite(values) if values.dtype.kind == "f" else np.array(False)
         if missing.any():
             values, counts = np.where(missing, np.nan, values), sizes - runs.sum(missing)
         deviations = values.astype(np.float64)

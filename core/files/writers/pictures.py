@@ -20,7 +20,7 @@ def cut_out_pixels(segmentation: Segmentation, deep: bool) -> NDArray[Any]:
 
     Pictures that are not plain grey or colour are cut out as the app first shows them.
     """
-    picture, kept = segmentation.picture, segmentation.ids != 0
+    picture, kept = segmentation.picture, segmentation.mask
     source = picture.channels
     colours = source.shape[-1] - picture.has_alpha
     if colours in (1, 3) and source.dtype in ((np.uint8, np.uint16) if deep else (np.uint8,)):

@@ -15,6 +15,7 @@ from dprobws.core.labels import Label, colour_table
 
 # Label maps compress well even at the fastest level.
 PNG_LEVEL = 1
+_RATIONAL_RANGE = 2**32 - 1
 
 
 def write_labels(path: Path, segmentation: Segmentation) -> None:
@@ -22,7 +23,7 @@ def write_labels(path: Path, segmentation: Segmentation) -> None:
 
 
 def write_mask(path: Path, segmentation: Segmentation) -> None:
-    write_ids(path, (segmentation.ids != 0) * np.uint8(255), segmentation.picture, None)
+    write_ids(path, segmentation.mask * np.uint8(255), segmentation.picture, None)
 
 
 def write_ids(
@@ -100,6 +101,10 @@ def write_tiff(
     for_imagej = values.dtype.char in "BHf"
     if picture.spacing:
         steps = dict(zip("XYZ", reversed(picture.spacing), strict=False))
+        if not all(1 / _RATIONAL_RANGE < step < _RATIONAL_RANGE for step in picture.spacing):
+            raise InputError(
+                f"TIFF cannot hold a pixel size of {picture.spacing}: use another unit"
+            )
         options |= {"resolution": (1 / steps["X"], 1 / steps["Y"]), "resolutionunit": "none"}
         if for_imagej:
             unit = picture.unit or "pixel"

@@ -76,7 +76,9 @@ def outlines(mask: NDArray[np.bool_]) -> list[NDArray[np.intp]]:
 def _roi(loops: list[NDArray[Any]], label: Label, position: int) -> ImagejRoi:
     corners = np.concatenate(loops)
     (left, top), (right, bottom) = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
-    roi = ImagejRoi(name=label.name, version=_ROI_VERSION, position=position)
+    # ImageJ counts a name in UTF-16 units, and roifile in characters: pad it to the longer count.
+    name = label.name.ljust(len(label.name.encode("utf-16-be")) // 2)
+    roi = ImagejRoi(name=name, version=_ROI_VERSION, position=position)
     roi.left, roi.top, roi.right, roi.bottom = left, top, right, bottom
     roi.stroke_color = bytes((255, *label.rgb))
     if len(loops) == 1 and len(corners) <= _MAX_POLYGON_CORNERS:

@@ -38,16 +38,16 @@ class Segmentation:
     labels: tuple[Label, ...]
     destination: Path
 
-    @property
-    def keeps_every_label(self) -> bool:
-        return len(self.labels) == len(self.result.label_ids)
-
     @cached_property
     def ids(self) -> NDArray[Any]:
-        if self.keeps_every_label:
+        if len(self.labels) == len(self.result.label_ids):
             return self.result.labels
         kept = {label.id: label.id for label in self.labels}
         return look_up(self.result.labels, kept, self.result.labels.dtype)
+
+    @property
+    def mask(self) -> NDArray[np.bool_]:
+        return self.result.labels == self.labels[0].id if len(self.labels) == 1 else self.ids != 0
 
     @cached_property
     def numbers(self) -> NDArray[np.int32]:
