@@ -45,6 +45,7 @@ class Actions:
 
     def add(self, command: Command) -> QAction:
         action = QAction(command.title, self._window)
+        action.setIconText(action.iconText())  # It stays when the title changes, as Undo's does.
         action.setShortcuts([QKeySequence(keys) for keys in command.keys.split()])
         action.setCheckable(command.checked is not None)
         action.setProperty("icon_name", command.icon)

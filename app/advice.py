@@ -2,10 +2,11 @@
 
 from functools import partial
 
-from PyQt6.QtCore import QRectF
+from PyQt6.QtCore import QPointF, QRectF
 
 from dprobws.app.controller import Controller
 from dprobws.app.panels.grid import PanelGrid
+from dprobws.app.panels.markers import Spot
 from dprobws.app.status import position_text
 from dprobws.core.comparison.where_next import Region, doubtful_regions
 from dprobws.core.comparison.why import ForestPath
@@ -49,13 +50,14 @@ class Advice:
         rank = self._visits % len(self._regions)
         self._visits += 1
         region, plane = self._regions[rank], controller.plane
-        box = list(region.box)
+        box, heart = list(region.box), list(region.pixel)
         if plane:
-            del box[plane.axis]
+            del box[plane.axis], heart[plane.axis]
             controller.show(plane=Plane(plane.axis, region.pixel[plane.axis]))
         rows, columns = box
         size = columns.stop - columns.start, rows.stop - rows.start
-        self._grid.highlight(QRectF(columns.start, rows.start, *size))
+        area = QRectF(columns.start, rows.start, *size)
+        self._grid.highlight(Spot(area, QPointF(heart[1] + 0.5, heart[0] + 0.5)))
         controller.said.emit(
             f"Doubtful region {rank + 1} of {len(self._regions)}: {region.area:,} pixels around "
             f"{position_text(region.pixel)}. J goes to the next, and Ctrl+F back to the whole."

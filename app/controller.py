@@ -61,6 +61,7 @@ class Controller(QObject):
     def open(self, session: Session, renderer: Renderer) -> None:
         self.session, self.renderer, self.is_open = session, renderer, True
         self.plane = self.probe = self.pointer = None
+        self._recent_labels = [1, 2]
         if session.picture.is_volume:
             seeded, depth = session.seeded_slices(0), session.picture.spatial_shape[0]
             self.plane = Plane(0, int(seeded[len(seeded) // 2]) if len(seeded) else depth // 2)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import signal
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -37,6 +38,7 @@ def launch(path: Path | None) -> int:
 
     window = MainWindow()
     sys.excepthook = lambda _kind, error, _trace: window.controller.failed.emit(error)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl+C in the terminal; autosave has the work.
     warm_up_when_idle(window.controller)
     window.show()
     window.start(path)

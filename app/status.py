@@ -41,6 +41,8 @@ class StatusBar(QStatusBar):
         self._controller = controller
         self.readout, self.message, self.stage = Note(), Note(), QLabel()
         self.message.setObjectName("message")
+        self.message.setSizePolicy(self.stage.sizePolicy())
+        self.message.setMinimumWidth(1)
         self._bar = QProgressBar()
         self._bar.setFixedWidth(110)
         self._bar.setTextVisible(False)
@@ -48,7 +50,7 @@ class StatusBar(QStatusBar):
         self.setSizeGripEnabled(False)
         self.setContentsMargins(6, 0, 4, 0)
         self.setMinimumHeight(self.waiting.sizeHint().height() + 6)
-        self.addWidget(self.message, 1)
+        self.addWidget(self.message)
         self.addWidget(self.readout, 1)
         self.addPermanentWidget(self.waiting)
         self.waiting.hide()
@@ -89,6 +91,8 @@ class StatusBar(QStatusBar):
 
     def _read(self) -> None:
         controller, session = self._controller, self._controller.session
+        if session.is_painting and controller.label and controller.label.visible:
+            self._say("")
         if not (pixel := controller.pixel_at(controller.pointer)):
             self.readout.setText(_summary(session.picture) if controller.is_open else "")
             return

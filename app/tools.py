@@ -17,7 +17,7 @@ class Tools:
         self.size = 1
         self.label_per_click = False
         self.lasso: list[Point] = []
-        self._lasso_label = 0
+        self._last_painted = 0
         self._controller = controller
         self._sized_for: tuple[int, ...] = ()
         controller.opened.connect(self._suit_picture)
@@ -49,12 +49,13 @@ class Tools:
             controller.show(probe=None if erasing else controller.pixel_at(point))
             return
         label = 0 if erasing or self.tool == "eraser" else self._label_to_paint()
+        self._last_painted = label
         if self.tool == "lasso":
-            self.lasso, self._lasso_label = [point], label
+            self.lasso = [point]
             return
         controller.session.begin_stroke(label, self.size / 2, controller.plane)
         self.drag(point)
-        if label and label in {known.id for known in controller.session.labels}:
+        if label:
             controller.select_label(label)
 
     def drag(self, point: Point) -> None:
@@ -68,9 +69,9 @@ class Tools:
         controller, outline, self.lasso = self._controller, self.lasso, []
         if len(outline) > 2:
             corners = [(row - 0.5, column - 0.5) for row, column in outline]
-            controller.edit(Session.fill_lasso, corners, self._lasso_label, controller.plane)
-            if self._lasso_label:
-                controller.select_label(self._lasso_label)
+            controller.edit(Session.fill_lasso, corners, self._last_painted, controller.plane)
+            if self._last_painted:
+                controller.select_label(self._last_painted)
         else:
             controller.edit(Session.finish_stroke)
 
@@ -91,7 +92,9 @@ class Tools:
         session, label = self._controller.session, self._controller.label
         if label is None:
             return session.next_label_id
-        if self.label_per_click and session.state.seeds.boxes_with(label.id):
+        # While counting, selecting the background gives it one stroke.
+        returning = label.background and label.id != self._last_painted
+        if self.label_per_click and not returning and session.state.seeds.boxes_with(label.id):
             seeded = set(session.state.seeds.ids())
             spare = (each.id for each in session.labels if not each.background)
             return next((id for id in spare if id not in seeded), session.next_label_id)

@@ -7,7 +7,7 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any
 
-from PyQt6.QtCore import QObject, Qt, pyqtSignal
+from PyQt6.QtCore import QObject, Qt, QTimer, pyqtSignal
 
 from dprobws.core.errors import Cancelled
 from dprobws.core.progress import watching
@@ -115,11 +115,10 @@ class Worker(QObject):
         if job not in self._jobs:
             return
         self._jobs.remove(job)
-        try:
-            if receiver:
-                receiver(outcome)
-        finally:
-            self._announce()
+        # Later, so that there is no gap before a job that the receiver submits.
+        QTimer.singleShot(0, self._announce)
+        if receiver:
+            receiver(outcome)
 
     def _announce(self) -> None:
         self.stage, self.fraction = self._jobs[0].stage if self._jobs else "", 0.0

@@ -30,7 +30,7 @@ MOVES = 24
 
 @contextmanager
 def longest_hold(name: str, holds: dict[str, tuple[float, float]]) -> Iterator[None]:
-    """The longest gap between ticks of a 1 ms timer: by the clock, and in this thread's own time."""
+    """The longest gap in a 1 ms timer's ticks: by the clock, and in this thread's own time."""
     ticks = [(time.perf_counter(), time.thread_time())]
     timer = QTimer()
     timer.setTimerType(Qt.TimerType.PreciseTimer)
@@ -120,9 +120,8 @@ def main() -> None:
         with longest_hold("wide", holds):
             scribble(user)
         held = ", ".join(f"{1000 * wall:.0f} ms ({1000 * own:.0f})" for wall, own in holds.values())
-        print(
-            f"{f'{width}x{height}':10} {1000 * seeds:6.0f} ms {1000 * previews:9.0f} ms {exact:7.2f} s   {held}"
-        )
+        delays = f"{1000 * seeds:6.0f} ms {1000 * previews:9.0f} ms {exact:7.2f} s"
+        print(f"{f'{width}x{height}':10} {delays}   {held}")
     user.leave()
 
 

@@ -1,6 +1,17 @@
 """What every dialog with fields shares."""
 
-from PyQt6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QVBoxLayout, QWidget
+from PyQt6.QtGui import QShowEvent
+from PyQt6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QFormLayout,
+    QPushButton,
+    QSpinBox,
+    QVBoxLayout,
+    QWidget,
+)
 
 
 class FormDialog(QDialog):
@@ -10,12 +21,20 @@ class FormDialog(QDialog):
         self.setMinimumWidth(420)
         self.form = QFormLayout()
         self.form.setVerticalSpacing(8)
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole)
+        buttons = QDialogButtonBox()
+        buttons.addButton("Cancel", QDialogButtonBox.ButtonRole.RejectRole)
+        proceed = QPushButton(verb)
+        buttons.addButton(proceed, QDialogButtonBox.ButtonRole.AcceptRole)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         column = QVBoxLayout(self)
-        column.setSizeConstraint(QVBoxLayout.SizeConstraint.SetMinimumSize)
         column.addLayout(self.form)
         column.addStretch()
         column.addWidget(buttons)
+        proceed.setDefault(True)
+
+    def showEvent(self, event: QShowEvent | None) -> None:
+        """Start in the first field, although the buttons were made before it."""
+        super().showEvent(event)
+        if first := self.findChild((QComboBox, QCheckBox, QSpinBox)):
+            first.setFocus()

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from html import escape
 
+from PyQt6.QtCore import QSize
 from PyQt6.QtGui import QAction, QKeySequence
 from PyQt6.QtWidgets import QDialog, QMessageBox, QTextBrowser, QVBoxLayout, QWidget
 
@@ -31,11 +32,15 @@ def show_controls(window: QWidget, menus: Mapping[str, Iterable[QAction]]) -> No
     cells = ("".join(_table(title, groups[title]) for title in column) for column in _COLUMNS)
     page = QTextBrowser()
     page.setLineWrapMode(QTextBrowser.LineWrapMode.NoWrap)
-    page.setHtml(f"<table cellspacing=14><tr><td>{'</td><td>'.join(cells)}</td></tr></table>")
+    page.setHtml(
+        f"<table cellspacing=14 style='white-space: nowrap'><tr><td>{'</td><td>'.join(cells)}</td></tr></table>"
+    )
     dialog = QDialog(window)
     dialog.setWindowTitle("Controls")
     QVBoxLayout(dialog).addWidget(page)
-    dialog.resize(1120, 640)
+    if document := page.document():
+        document.adjustSize()
+        dialog.resize(document.size().toSize() + QSize(60, 40))
     dialog.finished.connect(dialog.deleteLater)
     dialog.show()
 

@@ -19,6 +19,7 @@ from dprobws.core.editing.folder import Folder
 from dprobws.core.editing.session import Session
 from dprobws.core.errors import InputError
 from dprobws.core.files.images import IMAGE_SUFFIXES, list_images, read_image, read_layout
+from dprobws.core.files.masks import same_plane
 from dprobws.core.files.picture import Picture
 from dprobws.core.files.planes import Layout
 from dprobws.core.files.project import SUFFIX
@@ -34,6 +35,7 @@ class Opening:
 
     def __init__(self, window: QWidget, controller: Controller, saving: Saving) -> None:
         self._window, self._controller, self._saving = window, controller, saving
+        self._unreadable: set[Path] = set()
         saving.saved.connect(self._remember)
 
     @property
@@ -86,27 +88,33 @@ class Opening:
         if here is None or controller.errands.busy:
             return
         folder = Folder(here)
-        if (path := folder.neighbour(here, move)) is None:
-            controller.said.emit(
-                f"This is the {'last' if move > 0 else 'first'} image in the folder."
-            )
-            return
-        if session.path:  # A project file holds this work, so that is where changes belong.
-            self.open(path)
+        path = folder.neighbour(here, move)
+        while path and path in self._unreadable:
+            path = folder.neighbour(path, move)
+        if path is None:
+            controller.said.emit(f"This is the folder's {'last' if move > 0 else 'first'} image.")
             return
         session.finish_stroke()
         snapshot = session.snapshot()
 
         def read() -> Loaded:
             folder.keep(snapshot, here)
-            return _with_renderer(folder.open(path, like=session))
+            try:
+                picture = read_image(path, same_plane(path, snapshot.picture.plane))
+                return _with_renderer(folder.resume(picture, path, like=session))
+            except InputError as error:
+                self._unreadable.add(path)
+                raise InputError(f"{error}. Stepping through the folder now skips it.") from error
 
         def arrive(loaded: Loaded) -> None:
+            position, count = folder.position(path)
+            hint = f"Image {position + 1} of {count}. Each keeps its seeds."
             if session.state is not snapshot.state:  # Painted on meanwhile: keep that too.
                 self.step(move)
-                return
-            position, count = folder.position(path)
-            self._adopt(loaded, path.name, f"Image {position + 1} of {count}. Seeds are kept.")
+            elif session.path:  # Changes belong in its project file.
+                self._saving.before_leaving(partial(self._adopt, loaded, path.name, hint))
+            else:
+                self._adopt(loaded, path.name, hint)
 
         controller.errands.submit(read, arrive, f"Opening {path.name}")
 
@@ -118,12 +126,19 @@ class Opening:
             if not dialog.exec():
                 return
             plane, axes = dialog.plane, dialog.axes
-        self._load(lambda: Folder(path).resume(read_image(path, plane, axes), path), path.name)
+        hint = "These seeds were kept when you last stepped past this image."
+        self._load(
+            lambda: Folder(path).resume(read_image(path, plane, axes), path), path.name, hint
+        )
 
     def _load(self, read: Callable[[], Session], name: str, hint: str = "") -> None:
-        def arrive(loaded: Loaded) -> None:
-            self._saving.before_leaving(partial(self._adopt, loaded, name, hint))
+        """`hint` is about the seeds, so is shown only if there are any."""
 
+        def arrive(loaded: Loaded) -> None:
+            said = hint if loaded[0].state.seeds else ""
+            self._saving.before_leaving(partial(self._adopt, loaded, name, said))
+
+        self._unreadable.clear()
         self._controller.errands.submit(lambda: _with_renderer(read()), arrive, f"Opening {name}")
 
     def _adopt(self, loaded: Loaded, name: str, hint: str) -> None:

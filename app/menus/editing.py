@@ -129,9 +129,11 @@ def unlisted_commands(window: MainWindow) -> list[Command]:
     """Keys that have no item in a menu."""
     controller = window.controller
 
-    def select(position: int) -> None:
-        for label in controller.session.labels[position : position + 1]:
-            controller.select_label(label.id)
+    def select(number: int) -> None:
+        """The label with this id, or else the one at this place in the list."""
+        ids = [label.id for label in controller.session.labels]
+        if number in ids or number <= len(ids):
+            controller.select_label(number if number in ids else ids[number - 1])
 
     def back_out() -> None:
         window.tools.drop()
@@ -140,5 +142,5 @@ def unlisted_commands(window: MainWindow) -> list[Command]:
 
     return [
         Command("escape", "", back_out, "Esc"),
-        *(Command(f"label {at + 1}", "", partial(select, at), str(at + 1)) for at in range(9)),
+        *(Command(f"label {key}", "", partial(select, key), str(key)) for key in range(1, 10)),
     ]

@@ -20,7 +20,7 @@ def hint(painter: QPainter, panel: QRect, text: str) -> None:
 
 def colour_bar(painter: QPainter, panel: QRect, bar: ColourBar, title: str) -> None:
     metrics = painter.fontMetrics()
-    low = f"{metrics.elidedText(title, Qt.TextElideMode.ElideRight, 120)}   {bar.low}".strip()
+    low = f"{metrics.elidedText(title, Qt.TextElideMode.ElideRight, 140)}   {bar.low}".strip()
     low_width, high_width = metrics.horizontalAdvance(low), metrics.horizontalAdvance(bar.high)
     area = _corner(painter, panel, low_width + _BAR_WIDTH + high_width + 2 * _PAD, 1)
     painter.drawText(area, _LEFT, low)

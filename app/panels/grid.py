@@ -3,11 +3,12 @@
 from dataclasses import replace
 from functools import partial
 
-from PyQt6.QtCore import QRectF, Qt
+from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QFrame, QGridLayout
 
 from dprobws.app.controller import Controller
 from dprobws.app.panels.camera import Camera
+from dprobws.app.panels.markers import Spot
 from dprobws.app.panels.panel import Panel
 from dprobws.app.tools import Tools
 from dprobws.core.editing.answer import DIRECTED, Variant
@@ -46,8 +47,8 @@ class PanelGrid(QFrame):
 
     @property
     def method(self) -> str:
-        """The method to export and to compare: a lone panel's, and otherwise the first."""
-        return (self.panels[0].view.variant if self.count == 1 else DIRECTED[0]).method
+        """The method to export and to compare: that of the first panel."""
+        return self.panels[0].view.variant.method
 
     def arrange(self, count: int, views: tuple[View, ...] | None = None) -> None:
         self.count, self.views[count] = count, views or self.views[count]
@@ -93,13 +94,13 @@ class PanelGrid(QFrame):
     def zoom_to_pixels(self) -> None:
         self.camera.zoom_to(1 / self.devicePixelRatioF(), self.active.canvas.screen_size)
 
-    def highlight(self, area: QRectF | None) -> None:
-        """Go to `area` and draw a box around it, or take the box away."""
+    def highlight(self, spot: Spot | None) -> None:
+        """Go to `spot` and mark it, or take the mark away."""
         for panel in self.panels:
-            panel.highlight = area
+            panel.highlight = spot
             panel.canvas.viewport().update()
-        if area:
-            self.camera.show(area, self.active.canvas.screen_size)
+        if spot:
+            self.camera.show(spot.area, self.active.canvas.screen_size)
 
     def grab_with_space(self, grabbing: bool) -> None:
         cursor = Qt.CursorShape.OpenHandCursor if grabbing else Qt.CursorShape.CrossCursor

@@ -1,6 +1,7 @@
 """Lines drawn over a panel, in screen pixels so that they are visible at any zoom."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import pyqtgraph as pg
@@ -15,7 +16,14 @@ from dprobws.core.editing.plane import Plane
 ARROW_SPACING = 18
 """Screen pixels that one of the picture's must cover before it gets an arrow."""
 _ALARM = "#ff5a36"
-_LEAST_RADIUS = 2.0
+_LEAST_RADIUS, _LARGE_RADIUS = 2.0, 100.0
+
+
+class Spot(NamedTuple):
+    """A region's box, and a point well inside the region."""
+
+    area: QRectF
+    heart: QPointF
 
 
 def outline(painter: QPainter, shape: QPainterPath, colour: str = "white") -> None:
@@ -27,8 +35,11 @@ def outline(painter: QPainter, shape: QPainterPath, colour: str = "white") -> No
 def ring(painter: QPainter, centre: QPointF, across: float, down: float, colour: str) -> None:
     shape = QPainterPath()
     shape.addEllipse(centre, max(across, _LEAST_RADIUS), max(down, _LEAST_RADIUS))
-    painter.strokePath(shape, QPen(QColor(0, 0, 0, 170), 3.5))
-    painter.strokePath(shape, QPen(QColor(colour), 1.5))
+    if across > _LARGE_RADIUS:
+        outline(painter, shape, colour)
+    else:
+        painter.strokePath(shape, QPen(QColor(0, 0, 0, 170), 3.5))
+        painter.strokePath(shape, QPen(QColor(colour), 1.5))
 
 
 def crosshair(painter: QPainter, centre: QPointF) -> None:
@@ -46,11 +57,12 @@ def lasso(painter: QPainter, to_screen: QTransform, points: Iterable[Point]) -> 
     outline(painter, to_screen.map(shape))
 
 
-def box(painter: QPainter, area: QRectF) -> None:
+def spot(painter: QPainter, to_screen: QTransform, marked: Spot) -> None:
+    ring(painter, to_screen.map(marked.heart), 7, 7, "white")
     painter.setBrush(Qt.BrushStyle.NoBrush)
     for pen in QPen(QColor("black"), 1.5), QPen(QColor("white"), 1.5, Qt.PenStyle.DashLine):
         painter.setPen(pen)
-        painter.drawRect(area.adjusted(-4, -4, 4, 4))
+        painter.drawRect(to_screen.mapRect(marked.area).adjusted(-4, -4, 4, 4))
 
 
 def forest_path(

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from numpy.typing import NDArray
-from PyQt6.QtCore import QPointF, QRectF, Qt
+from PyQt6.QtCore import QPointF, Qt
 from PyQt6.QtGui import QPainter
 from PyQt6.QtWidgets import QFrame, QHBoxLayout, QLabel, QVBoxLayout
 
@@ -34,7 +34,7 @@ class Panel(QFrame):
         super().__init__()
         self.setObjectName("panel")
         self.view = View("image")
-        self.highlight: QRectF | None = None
+        self.highlight: markers.Spot | None = None
         self.canvas = Canvas(controller, tools, camera)
         self.button, self.badge, self._reading = ViewButton(), QLabel(), Note()
         self.badge.setObjectName("badge")
@@ -131,7 +131,7 @@ class Panel(QFrame):
             if controller.solver.is_current("path") and (path := controller.solver.latest("path")):
                 markers.forest_path(painter, to_screen, path, controller.plane)
             if self.highlight:
-                markers.box(painter, to_screen.mapRect(self.highlight))
+                markers.spot(painter, to_screen, self.highlight)
             self._caption(painter, scene)
         if self._tools.lasso:
             markers.lasso(painter, to_screen, self._tools.lasso)
@@ -140,6 +140,9 @@ class Panel(QFrame):
 
     def _caption(self, painter: QPainter, scene: Scene) -> None:
         area, label, kind = self.canvas.rect(), self._controller.label, self.view.kind
+        font = painter.font()
+        font.setPointSizeF(0.9 * font.pointSizeF())
+        painter.setFont(font)
         if not scene.state.seeds:
             if self.view == self._controller.views[0]:
                 text = "Paint a stroke on the object, then press 2 and paint one on the background."
@@ -149,6 +152,8 @@ class Panel(QFrame):
         elif kind not in _EXPLAINED_BY_THE_LABEL_LIST and (key := legend(self.view, scene)):
             if isinstance(key, ColourBar):
                 name = label.name if label and kind == "probability" else ""
+                if kind == "edges" and self.canvas.zoom < markers.ARROW_SPACING:
+                    name = "Zoom in for arrows."
                 captions.colour_bar(painter, area, key, name)
             else:
                 captions.swatches(painter, area, key)

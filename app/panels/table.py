@@ -18,7 +18,7 @@ class ComparisonTable(QTableWidget):
         self._shown: Table | None = None
         self._columns = QHeaderView(Qt.Orientation.Horizontal)
         self._columns.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        self._columns.setMinimumSectionSize(72)
+        self._columns.setMinimumSectionSize(80)
         self.setHorizontalHeader(self._columns)
         self._rows = QHeaderView(Qt.Orientation.Vertical)
         self._rows.setDefaultSectionSize(self.fontMetrics().height() + 6)

@@ -12,7 +12,6 @@ from dprobws.core.editing.session import Session
 from dprobws.core.labels import PALETTE, Label
 
 Role, Flag = Qt.ItemDataRole, Qt.ItemFlag
-_KEYED_ROWS = 9
 
 
 class _Model(QAbstractListModel):
@@ -37,7 +36,7 @@ class _Model(QAbstractListModel):
         return super().flags(index) | Flag.ItemIsEditable | Flag.ItemIsUserCheckable
 
     def data(self, index: QModelIndex, role: int = Role.DisplayRole) -> Any:
-        label, row = self.labels[index.row()], index.row()
+        label = self.labels[index.row()]
         match role:
             case Role.DisplayRole:
                 marked = label.background and label.name.casefold() != "background"
@@ -49,8 +48,7 @@ class _Model(QAbstractListModel):
             case Role.CheckStateRole:
                 return Qt.CheckState.Checked if label.visible else Qt.CheckState.Unchecked
             case Role.ToolTipRole:
-                key = f", key {row + 1}" * (row < _KEYED_ROWS)
-                return f"Id {label.id}{key}. Double-click to rename; untick to hide."
+                return f"Id {label.id}. Double-click to rename; untick to hide."
         return None
 
     def setData(self, index: QModelIndex, value: Any, role: int = Role.EditRole) -> bool:

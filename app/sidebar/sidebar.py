@@ -1,5 +1,7 @@
 """The sidebar: labels first, then the few settings that matter, with the rest folded away."""
 
+from functools import partial
+
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QLabel, QScrollArea, QVBoxLayout, QWidget
@@ -39,7 +41,8 @@ class Sidebar(QScrollArea):
         self._column = QVBoxLayout(page)
         self._column.setContentsMargins(10, 4, 10, 6)
         buttons = (button_for(actions[name]) for name in _LABEL_BUTTONS)
-        self._add(row_of(_heading("Labels"), None, *buttons), self.labels, self.counting)
+        self._tally = _heading("Labels")
+        self._add(row_of(self._tally, None, *buttons), self.labels, self.counting)
         self._add(
             _heading("Segmentation"), self.settings, *self._folded("More settings", self.expert)
         )
@@ -48,7 +51,11 @@ class Sidebar(QScrollArea):
         )
         self._column.addStretch()
         self.setWidget(page)
-        controller.changed.connect(lambda: self.setEnabled(controller.is_open))
+        controller.changed.connect(partial(self._sync, controller))
+
+    def _sync(self, controller: Controller) -> None:
+        self.setEnabled(controller.is_open)
+        self._tally.setText(f"Labels ({len(controller.session.labels)})")
 
     def _add(self, *widgets: QWidget) -> None:
         for widget in widgets:

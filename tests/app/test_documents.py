@@ -119,6 +119,18 @@ def test_each_image_of_a_folder_keeps_its_seeds(user, discs_file):
     assert visited == [("more discs", 0), ("more discs", 0), ("discs", 1)]
 
 
+def test_a_damaged_image_does_not_bar_the_way_through_a_folder(user, discs_file):
+    discs_file.with_name("empty.png").touch()
+    shutil.copy(discs_file, discs_file.with_name("last.png"))
+    user.open(discs_file)
+    user.keys("PgDown")
+    user.settle()
+    assert "empty.png" in user.read_error()
+    user.keys("PgDown")
+    user.settle()
+    assert user.session.picture.path.name == "last.png"
+
+
 def test_a_file_can_be_dropped_and_an_image_pasted(user, discs, discs_file):
     data = QMimeData()
     data.setUrls([QUrl.fromLocalFile(str(discs_file))])
@@ -135,7 +147,7 @@ def test_a_file_can_be_dropped_and_an_image_pasted(user, discs, discs_file):
 def test_an_export_is_never_stale(seeded, discs, tmp_path):
     seeded.keys("L", "N")
     seeded.drag((36, 58))
-    seeded.will("Export…", tmp_path / "mask")
+    seeded.will(Qt.Key.Key_Return, tmp_path / "mask")
     seeded.keys("Ctrl+E")
     seeded.settle()
     written = np.array(Image.open(tmp_path / "mask.png"))

@@ -70,6 +70,15 @@ def test_each_click_starts_a_label_when_counting(user):
     assert [label.id for label in user.session.labels] == [1, 2, 3]
 
 
+def test_the_background_can_be_corrected_while_counting(seeded):
+    seeded.keys("G", "C")
+    seeded.drag((5, 10))
+    seeded.keys("2")
+    for column in 20, 30:
+        seeded.drag((5, column))
+    assert seeded.session.seeds[5, 10:40:10].tolist() == [3, 2, 4]
+
+
 def test_painting_goes_on_after_every_label_is_deleted(seeded):
     seeded.keys("Del", "Del")
     assert not seeded.session.labels and not seeded.session.seeds.any()

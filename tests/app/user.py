@@ -117,7 +117,7 @@ class User:
         return np.array(self.panels[panel].canvas.image.image)
 
     def will(self, *replies):
-        """Answer the next dialogs: with a button's text, a path to type, or a function."""
+        """Answer the next dialogs: with a button's text, a key, a path to type, or a function."""
         self._replies += replies
 
     def read_error(self):
@@ -136,6 +136,8 @@ class User:
         if isinstance(reply, str):
             buttons = {each.text(): each for each in dialog.findChildren(QAbstractButton)}
             self.click(buttons[reply])
+        elif isinstance(reply, Qt.Key):
+            QTest.keyClick(dialog.focusWidget(), reply)
         elif callable(reply):
             reply(dialog)
             dialog.accept()
