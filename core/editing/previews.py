@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from dprobws.core.costs.model import CostModel
-from dprobws.core.costs.shrink import shrink_seeds
+from dprobws.core.costs.shrink import block_counts, shrink_seeds
 from dprobws.core.editing.latest import Latest
 from dprobws.core.editing.plane import Plane, box_on_plane, on_plane, slice_shape
 from dprobws.core.editing.tiles import SEED_TYPE, Box, SeedTiles
@@ -23,14 +23,16 @@ class SmallSeeds:
 
     def __init__(self, shape: tuple[int, ...], step: int) -> None:
         self._step = step
-        self._last = SeedTiles(shape), np.zeros([-(-size // step) for size in shape], SEED_TYPE)
+        self._last = SeedTiles(shape), np.zeros(block_counts(shape, [step] * len(shape)), SEED_TYPE)
 
     def of(self, seeds: SeedTiles) -> NDArray[np.int32]:
         shrunk, small = self._last
         small, step = small.copy(), self._step
         for box in seeds.differences(shrunk):
             blocks = tuple(slice(part.start // step, -(-part.stop // step)) for part in box)
-            small[blocks] = shrink_seeds(seeds.read(self._pixels_of(blocks, seeds.shape)), step)
+            pixels = seeds.read(self._pixels_of(blocks, seeds.shape))
+            largest = pixels.max()  # A wide brush leaves most boxes all of one label.
+            small[blocks] = largest if pixels.min() == largest else shrink_seeds(pixels, step)
         self._last = seeds, small
         return small
 
@@ -51,6 +53,12 @@ class Previewer:
         self._problem: Latest[Problem] = Latest()
         self._slice_model: Latest[CostModel] = Latest()
         self._slice_problem: Latest[Problem] = Latest()
+
+    def rehearse(self) -> None:
+        """Build what the cost model leaves until first use, and load the kernels."""
+        seeds = self._small_seeds.of(SeedTiles(self._picture.spatial_shape)).copy()
+        seeds.flat[[0, -1]] = 1, 2
+        _problem(self._model, seeds).solve("forest" if self._picture.is_volume else "dprobws")
 
     def solve(
         self, seeds: SeedTiles, method: str, mu: float, plane: Plane | None

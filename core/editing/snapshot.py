@@ -54,7 +54,7 @@ class Snapshot:
         Raises:
             InputError: the picture is too large for this computer's memory.
         """
-        self._workshop.previewer(self._job(Variant()))
+        self._workshop.previewer(self._job(Variant())).rehearse()
 
     def solve(self, variant: Variant) -> Answer:
         """The exact answer. It reports progress, so it can be cancelled."""
