@@ -24,8 +24,8 @@ _UNCLEAR = (
     "JPEG. Save the strokes alone, on a black, white or transparent ground, as PNG"
 )
 _TONES = (
-    "some soft strokes differ only in strength, so they could be one label or several: "
-    "use a hard brush, or a different hue for each label"
+    "some strokes have soft or JPEG-blurred edges and differ only in strength, so they could be "
+    "one label or several: use a hard brush, or a different hue for each label"
 )
 
 
@@ -104,7 +104,7 @@ def _refuse_paler_strokes(painting: Painting, inked: NDArray[np.bool_]) -> None:
     np.maximum.at(peaks, strokes, painting.strengths[painting.kinds])
     pale = peaks[strokes[strokes > 0]] < 0.7 * peaks[1:].max(initial=0)
     if pale.sum() > 0.03 * len(pale):
-        raise InputError(_UNCLEAR if painting.is_speckled else _TONES)
+        raise InputError(_TONES)
 
 
 def _along(vectors: NDArray[Any], rays: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:

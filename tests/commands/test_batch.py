@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from PIL import Image
 
@@ -138,6 +139,8 @@ def test_a_dask_cluster_runs_the_same_jobs(folders, run):
     private = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
     private["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=1, threads_per_worker=2, processes=False, **private) as cluster:
+        sockets = psutil.Process().net_connections()
+        assert {one.laddr.ip for one in sockets if one.status == "LISTEN"} == {"127.0.0.1"}
         run(f"batch images seeds -o out --scheduler {cluster.scheduler_address}")
         assert cluster.workers[0].state.executed_count == 2
     assert_outputs(folders)
