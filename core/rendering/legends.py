@@ -20,7 +20,7 @@ class Swatch(NamedTuple):
 
 COLOUR_BARS = {
     "probability": ColourBar(VIRIDIS, "0", "1"),
-    "uncertainty": ColourBar(MAGMA, "sure", "unsure"),
+    "uncertainty": ColourBar(MAGMA, "sure", "1 bit or more"),
     "edges": ColourBar(MAGMA, "cheap", "costly"),
 }
 _ALARM = "#ff5a36"
@@ -32,7 +32,7 @@ def marks(view: View) -> list[Swatch]:
     if view.kind == "ties":
         return [Swatch("Forests differ", _DISSENT_COLOURS[0])]
     if view.kind == "errors":
-        return [Swatch("Wrong", _ALARM), Swatch("Not scored", "#d0d0d0")]
+        return [Swatch("Wrong", _ALARM), Swatch("Not scored", "#6b7f9e")]
     if len(view.rivals) <= 2:
         return [Swatch("They differ", _ALARM)]
     names = (f"{rival.title} alone" for rival in view.rivals)

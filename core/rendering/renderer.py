@@ -1,5 +1,6 @@
 """Drawing a view of the part of a picture that is on screen."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property, lru_cache
 from typing import Any
@@ -94,7 +95,9 @@ def _overlaid(
         case "probability":
             return mapped(shown(answers[0].probability(view.label_in(answers[0]))))
         case "uncertainty":
-            return mapped(shown(answers[0].result.uncertainty))
+            # In bits, or among a hundred labels an even split between two would look sure.
+            result = answers[0].result
+            return mapped(shown(result.uncertainty) * math.log2(max(len(result.label_ids), 2)))
         case "disagreement" if answers:
             return marked(dissent([shown(answer.result.labels, answer) for answer in answers]))
         case "ties" if (tied := answers[0].result.tied) is not None:

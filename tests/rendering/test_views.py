@@ -4,7 +4,7 @@ import pytest
 from dprobws import Plane, Session
 from dprobws.core.comparison.truth import Truth
 from dprobws.core.editing.answer import DIRECTED, Variant
-from dprobws.core.rendering.colours import VIRIDIS, rgb
+from dprobws.core.rendering.colours import MAGMA, VIRIDIS, rgb
 from dprobws.core.rendering.legends import legend
 from dprobws.core.rendering.overlay import overlay_image
 from dprobws.core.rendering.renderer import Renderer
@@ -68,6 +68,12 @@ def test_probability_follows_its_colour_bar(session):
     drawn = draw(session, View("probability", label=2_000_000))
     expected = VIRIDIS[np.rint(255 * session.result().probabilities[1]).astype(int)]
     assert np.abs(drawn - expected.astype(int)).max() <= 4
+
+
+def test_an_even_split_looks_unsure_however_many_labels_there_are():
+    seeds = np.array([[1, 0, *range(2, 60)]])
+    session = Session(np.zeros(seeds.shape), seeds, mu=0)
+    assert np.array_equal(draw(session, View("uncertainty"))[0, :2], MAGMA[[0, -1]])
 
 
 def test_two_labels_blend_to_the_expected_colour(session):
