@@ -17,7 +17,7 @@ from dprobws.core.editing.state import State
 from dprobws.core.editing.storage import read_state, save_state
 from dprobws.core.editing.tiles import SeedTiles
 from dprobws.core.errors import InputError
-from dprobws.core.files.images import list_images, naming_failures, read_image
+from dprobws.core.files.images import list_images, naming_failures
 from dprobws.core.files.picture import Picture
 from dprobws.core.files.project import open_project
 
@@ -39,9 +39,6 @@ class Folder:
         images, (position, _) = list_images(self.path), self.position(path)
         target = 0 if position < 0 else position + move
         return images[target] if 0 <= target < len(images) else None
-
-    def open(self, path: Path, like: Session | None = None) -> Session:
-        return self.resume(read_image(path), path, like)
 
     def resume(self, picture: Picture, path: Path, like: Session | None = None) -> Session:
         """The work kept for this picture, or else the labels and settings of `like`."""

@@ -18,11 +18,6 @@ class Latest(Generic[Value]):
         self._lock = Lock()
         self._entry: tuple[object, Value] | None = None
 
-    def peek(self, key: object) -> Value | None:
-        """The value for `key` if it is at hand. Never waits."""
-        entry = self._entry
-        return entry[1] if entry and entry[0] == key else None
-
     def get(self, key: object, build: Callable[[], Value]) -> Value:
         """The value for `key`, built once however many threads ask. Waiting can be cancelled."""
         while not self._lock.acquire(timeout=_PATIENCE_SECONDS):

@@ -60,10 +60,6 @@ class Snapshot:
         """The exact answer. It reports progress, so it can be cancelled."""
         return self._workshop.solve(self._job(variant))
 
-    def solved(self, variant: Variant) -> Answer | None:
-        """The exact answer if it is at hand already. Never waits."""
-        return self._workshop.solved(self._job(variant))
-
     def preview(self, variant: Variant, plane: Plane | None = None) -> Answer:
         """A quick answer on a coarser grid; of a volume, for `plane` alone if that is given."""
         return self._workshop.preview(self._job(variant), plane)

@@ -73,9 +73,6 @@ class Workshop:
 
         return self._answers[job.variant].get(job, build)
 
-    def solved(self, job: Job) -> Answer | None:
-        return self._answers[job.variant].peek(job)
-
     def graph(self, job: Job) -> Graph:
         return self._posed(job).graph
 

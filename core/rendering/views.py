@@ -63,15 +63,6 @@ class View:
         """The label whose probability is shown."""
         return self.label or int(next(iter(answer.result.label_ids), 0))
 
-    def prepare(self, answer: Answer) -> None:
-        """Build the map that this view reads, on a worker thread, so that drawing need not."""
-        if answer.variant not in self.variants:
-            return
-        if self.kind == "probability":
-            answer.probability(self.label_in(answer))
-        elif self.kind == "uncertainty":
-            _ = answer.result.uncertainty
-
 
 @dataclass(frozen=True, eq=False)
 class Scene:

@@ -102,9 +102,7 @@ def test_a_cancelled_solve_can_be_repeated(session, image):
 
     with watching(cancel), pytest.raises(Cancelled):
         session.result()
-    assert session.snapshot().solved(Variant()) is None
     assert_same(session.result(), segment(image, session.seeds))
-    assert session.snapshot().solved(Variant()).result is session.result()
 
 
 def test_without_seeds_there_is_a_message(image):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from dprobws import InputError
+from dprobws import InputError, read_image
 from dprobws.core.editing.autosave import Autosave
 from dprobws.core.editing.folder import Folder
 from dprobws.core.progress import watching
@@ -80,6 +80,10 @@ def images(tmp_path):
     return paths
 
 
+def visit(folder, path, like=None):
+    return folder.resume(read_image(path), path, like)
+
+
 def test_neighbours_come_in_natural_order(images):
     folder = Folder(images[0])
     assert [folder.neighbour(path, 1) for path in images] == [*images[1:], None]
@@ -89,29 +93,29 @@ def test_neighbours_come_in_natural_order(images):
 
 def test_each_image_keeps_its_seeds_and_lends_its_labels(images, tmp_path):
     folder = Folder(images[0], tmp_path / "store")
-    first = folder.open(images[0])
+    first = visit(folder, images[0])
     first.paint([(4, 4)], 3, 2)
     first.set_mu(7)
     folder.keep(first.snapshot(), images[0])
-    second = folder.open(images[1], like=first)
+    second = visit(folder, images[1], like=first)
     assert not second.seeds.any() and (second.labels, second.mu) == (first.labels, 7)
 
-    again = Folder(images[2], tmp_path / "store").open(images[0], like=second)
+    again = visit(Folder(images[2], tmp_path / "store"), images[0], like=second)
     assert np.array_equal(again.seeds, first.seeds)
     again.clear_seeds()
     folder.keep(again.snapshot(), images[0])
-    assert not folder.open(images[0]).seeds.any()
+    assert not visit(folder, images[0]).seeds.any()
     assert set(folder.path.iterdir()) == set(images)
 
 
 def test_kept_seeds_that_cannot_be_used_are_never_overwritten(images, tmp_path):
     folder = Folder(images[0], tmp_path / "store")
-    session = folder.open(images[0])
+    session = visit(folder, images[0])
     session.paint([(4, 4)], 1, 2)
     folder.keep(session.snapshot(), images[0])
     (kept,) = (tmp_path / "store").iterdir()
     kept.write_bytes(b"PK damaged")
     with pytest.raises(InputError, match="kept seeds cannot be read"):
-        folder.open(images[0])
-    assert not folder.open(images[0]).seeds.any()
+        visit(folder, images[0])
+    assert not visit(folder, images[0]).seeds.any()
     assert kept.with_suffix(".unreadable").read_bytes() == b"PK damaged"
