@@ -11,6 +11,7 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dprobws.core.errors import InputError
 from dprobws.core.graph import Graph
 from dprobws.core.solvers.arrays import FREE, Edges, Indices
 from dprobws.core.solvers.direct.packs import WIDE
@@ -18,6 +19,8 @@ from dprobws.core.solvers.direct.sparse import Pattern, SparseSystem
 from dprobws.core.solvers.direct.weights import edge_weights
 from dprobws.core.solvers.limit.power import list_tight_edges, separating_mu
 from dprobws.core.solvers.problem import Problem, check_mu
+
+MAX_BREADTH = 6000
 
 
 def log_partition(graph: Graph, seeds: ArrayLike, mu: float) -> float:
@@ -82,7 +85,13 @@ def _excess_sum(graph: Graph, roles: Indices) -> tuple[float, float, Callable[..
     least = np.full(len(roles), math.inf)
     np.minimum.at(least, tails, costs)
     roles = np.minimum(roles, 0)  # One label serves.
-    system = SparseSystem(graph, roles, 1, Pattern(graph, roles))
+    pattern = Pattern(graph, roles)
+    if (breadth := pattern.breadth()) > MAX_BREADTH:
+        raise InputError(
+            f"forest statistics need an elimination, which would fill in: {breadth:,} nodes lie "
+            f"at one distance from another node, and the limit is {MAX_BREADTH:,}"
+        )
+    system = SparseSystem(graph, roles, 1, pattern)
 
     def log_sum(mu: float, offset: float = 0.0) -> float:
         factor = system.factorise(edge_weights(Edges.of(graph), mu, WIDE))

@@ -8,6 +8,7 @@ from dprobws import Graph, InputError, solve
 from dprobws.core.errors import Cancelled
 from dprobws.core.progress import watching
 from dprobws.core.result import METHODS
+from dprobws.core.solvers.partition import log_partition
 
 FLAT = Graph.from_grid(np.ones((4, 5, 10)))
 
@@ -95,6 +96,13 @@ def test_a_watcher_can_cancel_and_leaves_denormals_as_they_were():
         solve(*noisy_problem())
     assert reports[0] == "Weighing edges"
     assert np.float32(1e-30) * np.float32(1e-10) > 0
+
+
+def test_statistics_refuse_a_graph_that_fills_in():
+    tails = np.repeat(np.arange(30_000), 10)
+    graph = Graph.from_edges(30_000, tails, np.random.default_rng(0).permutation(tails), 0 * tails)
+    with pytest.raises(InputError, match="fill in"):
+        log_partition(graph, np.arange(30_000) < 10, 1)
 
 
 def test_weights_may_be_dense_or_sparse():
