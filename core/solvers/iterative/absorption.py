@@ -45,7 +45,7 @@ def absorb(
     table = np.zeros((label_count * keep, len(roles)), np.float32)
     total, row = np.zeros(len(roles), np.float32), np.zeros(len(roles), np.float32)
     shares = Shares(np.full(len(roles), -1, np.int32), total.copy(), total.copy(), table)
-    rows = solver.rows(label_count, width) if solver else np.empty((label_count, 0))
+    rows = solver.rows(label_count, width) if solver else iter([row[:0]] * label_count)
     for label, values in enumerate(rows):
         row[free], row[seeds] = values, roles[seeds] == label
         tally(shares, label, row)

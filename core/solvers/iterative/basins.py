@@ -49,8 +49,8 @@ def merge_floors(walk: Walk, depth: Doubles, tolerance: float) -> Merger:
     numbers[inside] = np.arange(len(inside))
     basins = walk.merged(merge(walk.chain, walk.visits, numbers, len(inside)))
     on_floor = np.flatnonzero(np.bincount(groups)[groups[inside]] > 1)
-    floor_ids, floors = np.unique(groups[inside[on_floor]], return_inverse=True)
-    floors = floors.astype(np.int32)
+    floor_ids, positions = np.unique(groups[inside[on_floor]], return_inverse=True)
+    floors = positions.astype(np.int32)
 
     def floor_totals(values: Doubles) -> Doubles:
         return sum_by_group(values, floors, len(floor_ids))[floors]
@@ -79,7 +79,7 @@ def _floors(chain: Chain, depth: Doubles, least: float) -> tuple[Indices, int]:
     for node in range(len(depth)):
         for edge in range(starts[node], starts[node + 1]):
             if depth[node] * steps[edge] > least and depth[heads[edge]] > _RIM:
-                one, other = _leader(leaders, node), _leader(leaders, np.int64(heads[edge]))
+                one, other = _leader(leaders, node), _leader(leaders, int(np.int64(heads[edge])))
                 leaders[max(one, other)] = min(one, other)
     count = 0
     for node in range(len(depth)):

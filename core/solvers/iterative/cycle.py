@@ -5,6 +5,7 @@ Vectors are flat, with a node's labels side by side in the lanes of one pack.
 
 import math
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -24,18 +25,21 @@ Width = tuple[int, ...]
 STAGE = "Solving"
 _LEAST_BLOCK = 2**15
 _CALL_COST = 1000
+_STRETCHED_SHRINKAGES = 3, 6
 
 
 class Cycle:
     """A W-cycle. It is linear, and treats every lane alike.
 
     Merged chains overstate the flow across smooth regions, so their corrections fall short, and
-    are multiplied by `stretch`.
+    are multiplied by up to `stretch`: the more, the larger the groups.
     """
 
     def __init__(self, levels: list[Level], width: int, stretch: float) -> None:
         self.width, self.size = width, width * len(levels[0].groups)
-        self._levels, self._stretch = levels, stretch
+        self._levels = levels
+        shrinkages = [len(fine.groups) / len(coarse.groups) for fine, coarse in pairwise(levels)]
+        self._stretches = np.interp(shrinkages, _STRETCHED_SHRINKAGES, (1, stretch))
         self._blocks = [_blocks(level) for level in levels]
         self._vectors = [np.empty((2, width * len(level.groups))) for level in levels[1:]]
         # No level may cost more than the finest: graphs in high dimension keep most of their edges.
@@ -55,7 +59,7 @@ class Cycle:
             self._run(depth, _restrict, chain, x, b, groups, weights, residual)
             for _ in range(self._repeats[depth]):
                 self.improve(correction, residual, depth + 1)
-                correction *= self._stretch
+                correction *= self._stretches[depth]
             self._run(depth, _correct, x, groups, correction)
         self._run(depth, _sweep, chain, x, b, True)
 
@@ -84,7 +88,7 @@ def _reach(chain: Chain, groups: Indices) -> int:
     reach, to_end = 0, np.zeros(len(groups), np.int32)
     for node in range(len(groups)):
         for edge in range(starts[node], starts[node + 1]):
-            reach = max(reach, abs(np.int64(heads[edge]) - node))
+            reach = max(reach, abs(int(np.int64(heads[edge])) - node))
         if groups[node] != ABSORBED:
             to_end[groups[node]] = max(to_end[groups[node]], len(groups) - node)
             reach = max(reach, to_end[groups[node]] - (len(groups) - node))

@@ -16,7 +16,7 @@ from dprobws.core.solvers.iterative.chain import Doubles
 from dprobws.core.solvers.iterative.cycle import STAGE, Cycle
 from dprobws.core.threads import run_ranges
 
-_SAFETY = 3.0
+_SAFETY = 5.0
 _LEAST_UNDERSTATEMENT = 2.0
 _CHUNK = 2**18
 # Steps allowed without halving the least estimate so far.
