@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dprobws.core.errors import InputError
+from dprobws.core.lazy import cached_property
 
 Step = tuple[int, ...]
 

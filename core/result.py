@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dprobws.core.errors import InputError
+from dprobws.core.lazy import cached_property
 from dprobws.core.memory import require_memory
 
 Table = NDArray[np.float32]
@@ -27,6 +28,12 @@ METHODS = tuple(METHOD_TITLES)
 def check_method(method: str) -> None:
     if method not in METHODS:
         raise InputError(f"unknown method {method!r}: choose from {', '.join(METHODS)}")
+
+
+def check_mu(mu: float) -> float:
+    if not isinstance(mu, Real) or not float(mu) >= 0:
+        raise InputError(f"mu must be a number from 0 to infinity, not {mu!r:.40}")
+    return float(mu)
 
 
 class Shares(NamedTuple):

@@ -11,9 +11,9 @@ from dprobws.core.costs.settings import CostSettings, resolve_costs
 from dprobws.core.errors import InputError
 from dprobws.core.graph import Graph
 from dprobws.core.memory import require_memory
-from dprobws.core.result import Result, check_method
+from dprobws.core.result import Result, check_method, check_mu
 from dprobws.core.seeds import check_seeds
-from dprobws.core.solvers.problem import check_mu, solve
+from dprobws.core.solvers.problem import solve
 
 # The peak of a whole segmentation, by the number of spatial axes.
 _BYTES_PER_PIXEL = {2: 330, 3: 450}

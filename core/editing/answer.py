@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dprobws.core.editing.plane import Plane
+from dprobws.core.lazy import cached_property
 from dprobws.core.result import METHOD_TITLES, METHODS, Result
 
 _KEPT_MAPS = 4  # One for each panel.

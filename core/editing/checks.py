@@ -14,6 +14,7 @@ from dprobws.core.errors import InputError
 from dprobws.core.files.picture import Picture, size_text
 from dprobws.core.files.readers.source import check_size, guess_axes
 from dprobws.core.labels import Label
+from dprobws.core.result import check_mu
 from dprobws.core.seeds import check_seeds
 
 MAX_LABEL_ID = int(np.iinfo(SEED_TYPE).max)
@@ -114,6 +115,4 @@ def costs(costs: str | CostSettings, picture: Picture) -> CostSettings:
 
 
 def mu(mu: Any) -> float | None:
-    if mu is not None and not (isinstance(mu, Real) and float(mu) >= 0):
-        raise InputError(f"mu must be a number from 0 to infinity, not {mu!r:.40}")
-    return None if mu is None else float(mu)
+    return None if mu is None else check_mu(mu)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +18,7 @@ from dprobws.core.editing.storage import save_state
 from dprobws.core.editing.workshop import Job, Workshop
 from dprobws.core.files.atomic import check_output
 from dprobws.core.files.picture import Picture
+from dprobws.core.lazy import cached_property
 from dprobws.core.result import check_method
 
 if TYPE_CHECKING:

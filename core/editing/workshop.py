@@ -12,7 +12,6 @@ import math
 import time
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from dprobws.core.costs.settings import CostSettings
@@ -21,6 +20,7 @@ from dprobws.core.editing.latest import Latest
 from dprobws.core.editing.plane import Plane
 from dprobws.core.editing.tiles import SeedTiles
 from dprobws.core.files.picture import Picture
+from dprobws.core.lazy import cached_property
 from dprobws.core.seeds import check_seeds
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 from dprobws.core.errors import InputError
 from dprobws.core.graph import Graph
 from dprobws.core.graphs.weights import step_costs
-from dprobws.core.result import Result
+from dprobws.core.result import Result, check_mu
 from dprobws.core.seeds import check_seeds
-from dprobws.core.solvers.problem import check_mu, solve
+from dprobws.core.solvers.problem import solve
 
 
 def solve_teleporting(graph: Graph, seeds: ArrayLike, eta: float = 0.01, mu: float = 1.0) -> Result:

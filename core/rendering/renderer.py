@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from dprobws.core.editing.answer import Answer
 from dprobws.core.editing.plane import box_on_plane
 from dprobws.core.editing.tiles import SeedTiles
 from dprobws.core.files.picture import Picture
+from dprobws.core.lazy import cached_property
 from dprobws.core.rendering.colours import OPAQUE, Bytes, Packed, blend, levels, pack, rgb, unpack
 from dprobws.core.rendering.contrast import Contrast
 from dprobws.core.rendering.edges import edge_strength

@@ -1,8 +1,7 @@
 """A graph with seeds, and its three readings."""
 
 import math
-from functools import cached_property
-from numbers import Real
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,13 +9,14 @@ from numpy.typing import ArrayLike
 
 from dprobws.core.errors import InputError
 from dprobws.core.graph import Graph
-from dprobws.core.result import Result, Rows, Shares, Table, check_method
+from dprobws.core.lazy import cached_property
+from dprobws.core.result import Result, Rows, Shares, Table, check_method, check_mu
 from dprobws.core.seeds import check_seeds
-from dprobws.core.solvers.arrays import FREE, Edges, Indices
+from dprobws.core.solvers.arrays import FREE, Edges, Indices, Numbers
 from dprobws.core.solvers.limit.contraction import contract
 from dprobws.core.solvers.limit.forest import Drainage, Forest, drain, expand
 from dprobws.core.solvers.limit.groups import Contraction
-from dprobws.core.solvers.limit.power import find_ties, pose_ties
+from dprobws.core.solvers.limit.power import Mask, find_ties, pose_ties
 from dprobws.core.solvers.reach import prune
 from dprobws.core.solvers.walker import Walker
 
@@ -42,12 +42,6 @@ def solve(graph: Graph, seeds: ArrayLike, method: str = "dprobws", mu: float = 1
     array([0.75, 0.25], dtype=float32)
     """
     return Problem(graph, seeds).solve(method, mu)
-
-
-def check_mu(mu: float) -> float:
-    if not isinstance(mu, Real) or not float(mu) >= 0:
-        raise InputError(f"mu must be a number from 0 to infinity, not {mu!r}")
-    return float(mu)
 
 
 class Problem:
@@ -101,17 +95,19 @@ class Problem:
         if len(self.label_ids) > 1:
             return self._result("dprobws", *self._walker.solve(mu))
         best = np.where(self.roles >= FREE, np.int32(0), np.int32(-1))
-        return self._result("dprobws", _certain(best), _one_hot(best, 1))
+        return self._result("dprobws", _certain(best), partial(_one_hot, best, 1))
 
     def _forest_result(self) -> Result:
         best, forest = self._drainage.best, self.forest
         extras = {"parents": forest.parents.reshape(self.shape), "forest_cost": forest.cost}
-        return self._result("forest", _certain(best), _one_hot(best, len(self.label_ids)), **extras)
+        return self._result(
+            "forest", _certain(best), partial(_one_hot, best, len(self.label_ids)), **extras
+        )
 
     def _power_result(self, method: str) -> Result:
         found, drainage, count = self.contraction, self._drainage, len(self.label_ids)
         tied = find_ties(found, drainage)
-        shares, certain_rows = _certain(drainage.best), _one_hot(drainage.best, count)
+        shares, certain_rows = _certain(drainage.best), partial(_one_hot, drainage.best, count)
         if not tied.any():
             return self._result(method, shares, certain_rows, tied=tied.reshape(self.shape))
         walker, mu, places = pose_ties(
@@ -121,12 +117,7 @@ class Problem:
         shares = shares._replace(best=shares.best.copy())
         for whole, part in zip(shares[:3], tie_shares[:3], strict=True):
             whole[tied] = part[places]
-
-        def rows(position: int | None) -> Table:
-            table = certain_rows(position)
-            table[..., tied] = tie_rows(position)[..., places]
-            return table
-
+        rows = partial(_with_ties, certain_rows, tied, tie_rows, places)
         return self._result(method, shares, rows, tied=tied.reshape(self.shape))
 
     def _result(self, method: str, shares: Shares, rows: Rows, **extras: Any) -> Result:
@@ -141,10 +132,14 @@ def _certain(best: Indices) -> Shares:
     return Shares(best, (best >= 0).astype(np.float32), np.zeros(len(best), np.float32), no_table)
 
 
-def _one_hot(best: Indices, label_count: int) -> Rows:
-    def rows(position: int | None) -> Table:
-        positions = np.arange(label_count)[:, None] if position is None else np.array(position)
-        table = np.empty((*positions.shape[:1], len(best)), np.float32)
-        return np.equal(best, positions, out=table)
+def _one_hot(best: Indices, label_count: int, position: int | None) -> Table:
+    positions = np.arange(label_count)[:, None] if position is None else np.array(position)
+    return np.equal(best, positions, out=np.empty((*positions.shape[:1], len(best)), np.float32))
 
-    return rows
+
+def _with_ties(
+    certain: Rows, tied: Mask, ties: Rows, places: Numbers, position: int | None
+) -> Table:
+    table = certain(position)
+    table[..., tied] = ties(position)[..., places]
+    return table

@@ -1,12 +1,13 @@
 """DProbWS: where a walker that follows the edges is absorbed, by whichever solver suits."""
 
 from contextlib import suppress
-from functools import cached_property
+from functools import partial
 
 import numpy as np
 
 from dprobws.core.errors import ConvergenceError
 from dprobws.core.graph import Graph
+from dprobws.core.lazy import cached_property
 from dprobws.core.result import Rows, Shares, Table
 from dprobws.core.solvers.arrays import Indices
 from dprobws.core.solvers.direct.grid import GridSystem, fits_grid
@@ -37,17 +38,18 @@ class Walker:
         """Solve for a finite `mu`. A large table of probabilities is left until it is asked for."""
         graph, roles, count = self._graph, self._roles, self._label_count
         shares = self._absorb(mu, keep=count <= _LABELS_KEPT or count * len(roles) <= _SMALL_TABLE)
-        table = shares.table
+        if len(shares.table):
+            return shares, partial(_kept_rows, shares.table)
+        return shares, partial(self._solve_rows, graph, roles, count, mu)
 
-        def rows(position: int | None) -> Table:
-            if len(table):
-                return table if position is None else table[position]
-            if position is None:
-                return Walker(graph, roles, count)._absorb(mu, keep=True).table
-            against_the_rest = np.where(roles >= 0, roles != position, roles)
-            return Walker(graph, against_the_rest, 2)._absorb(mu, keep=True).table[0]
-
-        return shares, rows
+    @classmethod
+    def _solve_rows(
+        cls, graph: Graph, roles: Indices, count: int, mu: float, position: int | None
+    ) -> Table:
+        if position is None:
+            return cls(graph, roles, count)._absorb(mu, keep=True).table
+        against_the_rest = np.where(roles >= 0, roles != position, roles)
+        return cls(graph, against_the_rest, 2)._absorb(mu, keep=True).table[0]
 
     def _absorb(self, mu: float, keep: bool) -> Shares:
         graph, is_volume = self._graph, len(self._graph.shape) == 3
@@ -86,3 +88,7 @@ class Walker:
         if self._on_grid:
             return GridSystem(self._graph, self._roles, self._label_count)
         return SparseSystem(self._graph, self._roles, self._label_count, self._pattern)
+
+
+def _kept_rows(table: Table, position: int | None) -> Table:
+    return table if position is None else table[position]

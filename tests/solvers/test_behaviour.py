@@ -1,5 +1,7 @@
 """What `solve` promises beside the maths."""
 
+import pickle
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -64,6 +66,15 @@ def test_a_huge_cost_does_not_blunt_the_small_ones(method, unit):
     graph = Graph.from_edges(4, [1, 1, 1], [0, 2, 3], np.array([0.3000001, 0.3, 1e40]) * unit)
     result = solve(graph, [1, 0, 2, 3], method, mu=1e9 / unit)
     np.testing.assert_allclose(result.probabilities[:, 1], [0, 1, 0], atol=1e-6)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_result_can_come_back_from_another_process(method):
+    graph, seeds = noisy_problem()
+    seeds[100, :30] = np.arange(4, 34)
+    result = solve(graph, seeds, method)
+    copy = pickle.loads(pickle.dumps(result))
+    np.testing.assert_allclose(copy.probability(2), result.probabilities[1], atol=1e-5)
 
 
 def test_a_hub_takes_linear_time():

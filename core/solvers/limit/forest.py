@@ -41,8 +41,8 @@ def drain(found: Contraction, roles: Indices) -> Drainage:
 
 
 def expand(edges: Edges, found: Contraction, drainage: Drainage) -> Forest:
-    """Choose the edges inside the groups too, which fills in the rest of `drainage.exits`."""
-    exits, holders = drainage.exits, np.zeros(len(found.enclosing), np.int32)
+    """Choose the edges inside the groups too."""
+    exits, holders = drainage.exits.copy(), np.zeros(len(found.enclosing), np.int32)
     *bands, last = found.spans.tolist()
     for spans in [last], bands:
         run_all(lambda span: _expand(found, exits, holders, *span), spans, STAGE)
