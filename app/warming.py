@@ -5,21 +5,33 @@ import gc
 from dprobws.app.controller import Controller
 from dprobws.app.worker import Worker
 
+_NEVER = 2**30
+
 
 def warm_up_when_idle(controller: Controller) -> None:
-    """Only after the first answers, since numba compiles one kernel at a time."""
+    """Only after the first answers, since numba compiles one kernel at a time.
+
+    A full garbage collection would walk all that numba has loaded, and hold the window for a tenth
+    of a second. So there is none until the kernels are there, and later ones leave those out.
+    """
+    usual = gc.get_threshold()
+    gc.set_threshold(*usual[:2], _NEVER)
 
     def start() -> None:
         controller.solver.idle.disconnect(start)
         worker = Worker(controller.failed.emit)
-        worker.submit(warm_up, lambda _: worker.stop())
+
+        def finish(_nothing: None) -> None:
+            worker.stop()
+            gc.freeze()
+            gc.set_threshold(*usual)
+
+        worker.submit(_warm_up, finish)
 
     controller.solver.idle.connect(start)
 
 
-def warm_up() -> None:
-    from dprobws.core.solvers.warm_up import warm_up as warm_up_solvers
+def _warm_up() -> None:
+    from dprobws.core.solvers.warm_up import warm_up
 
-    warm_up_solvers()
-    # A full collection would walk all that numba has loaded, and hold the window meanwhile.
-    gc.freeze()
+    warm_up()

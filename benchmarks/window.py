@@ -7,8 +7,7 @@ scikit-image's exact random walker at 512², in the same run. Four panels are sh
 """
 
 import argparse
-import os
-import tempfile
+import gc
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,11 +18,10 @@ from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtWidgets import QApplication
 
 from benchmarks.harness import exact_walker, photo_scenes, seconds
-from dprobws.app.launch import start_application
 from dprobws.app.tools import MAX_BRUSH
-from dprobws.app.warming import warm_up
+from dprobws.app.warming import warm_up_when_idle
 from dprobws.core.editing.session import Session
-from tests.app.user import User
+from tests.app.user import User, scripted_user
 
 MOVES = 24
 
@@ -47,10 +45,10 @@ def until(user: User, start: float, condition: Callable[[], bool]) -> float:
     return time.perf_counter() - start
 
 
-def stroke(user: User, height: float) -> list[float]:
+def stroke(user: User) -> list[float]:
     """Median seconds from a move to its seeds and to three previews; then from release to exact."""
     solver, canvas, drawing = user.controller.solver, user.panels[0].canvas, user.controller.drawing
-    points = np.linspace((height, 0.1), (height + 0.1, 0.9), MOVES) * user.session.live_seeds.shape
+    points = np.linspace((0.5, 0.1), (0.6, 0.9), MOVES) * user.session.live_seeds.shape
     user.press(points[0])
     user.settle()
     seeds, previews = [], []
@@ -92,6 +90,18 @@ def size(text: str) -> tuple[int, int]:
     return width, height
 
 
+def measure(user: User) -> str:
+    holds: dict[str, tuple[float, float]] = {}
+    user.window.tools.resize(max(user.session.live_seeds.shape) // 60)
+    with longest_hold("stroke", holds):
+        seeds, previews, exact = stroke(user)
+    user.window.tools.resize(MAX_BRUSH)
+    with longest_hold("wide", holds):
+        scribble(user)
+    held = ", ".join(f"{1000 * wall:.0f} ms ({1000 * own:.0f})" for wall, own in holds.values())
+    return f"{1000 * seeds:6.0f} ms {1000 * previews:9.0f} ms {exact:7.2f} s   {held}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -103,29 +113,15 @@ def main() -> None:
     scene = next(photo_scenes(arguments.data, (512, 512), 1))
     unit = seconds(lambda: exact_walker(*scene), 3)
     print(f"T = {unit:.2f} s, so a hold may last T/30 = {1000 * unit / 30:.0f} ms")
-    _application = start_application()
-    user = User(arguments.window)
-    for method in "dprobws", "power-watershed":
-        Session(*scene).result(method)
-    warm_up()
-    print(
-        "size        to seeds  to previews  to exact   longest hold (own time): stroke, wide brush"
-    )
-    for width, height in arguments.sizes:
-        user.begin(Session(*next(photo_scenes(arguments.data, (height, width), 1))))
-        holds: dict[str, tuple[float, float]] = {}
-        with longest_hold("stroke", holds):
-            seeds, previews, exact = stroke(user, 0.5)
-        user.window.tools.resize(MAX_BRUSH)
-        with longest_hold("wide", holds):
-            scribble(user)
-        held = ", ".join(f"{1000 * wall:.0f} ms ({1000 * own:.0f})" for wall, own in holds.values())
-        delays = f"{1000 * seeds:6.0f} ms {1000 * previews:9.0f} ms {exact:7.2f} s"
-        print(f"{f'{width}x{height}':10} {delays}   {held}")
-    user.leave()
+    print("size        to seeds  to previews  to exact   longest hold (own time): stroke, wide")
+    with scripted_user(arguments.window) as user:
+        warm_up_when_idle(user.controller)
+        user.begin(Session(*scene))
+        user.wait_for(gc.get_freeze_count)  # The last thing that warming up does.
+        for width, height in arguments.sizes:
+            user.begin(Session(*next(photo_scenes(arguments.data, (height, width), 1))))
+            print(f"{width}x{height}".ljust(10), measure(user), flush=True)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as home:  # Keep the user's settings and autosaves out of it.
-        os.environ.update(XDG_CONFIG_HOME=home, XDG_DATA_HOME=home)
-        main()
+    main()

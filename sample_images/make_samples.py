@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from scipy.interpolate import CubicSpline
 from skimage import data
 
 from dprobws.core.editing.session import Session
@@ -18,6 +19,15 @@ FOLDER = Path(__file__).parent
 ORANGE, BLUE, GREEN, PINK, YELLOW, SKY = PALETTE[:6]
 Strokes = list[list[int]]
 """Each stroke is x, y, x, y and so on."""
+
+
+def curve(stroke: list[int]) -> NDArray[Any]:
+    """(row, column) points along a smooth line through the stroke's own."""
+    points = np.reshape(stroke, (-1, 2))[:, ::-1]
+    if len(points) < 3:
+        return points
+    along = np.linspace(0, len(points) - 1, 12 * len(points))
+    return CubicSpline(range(len(points)), points)(along)
 
 
 def write(
@@ -32,7 +42,7 @@ def write(
     session = Session(pixels)
     for id, (label, colour, strokes) in enumerate(labels, start=1):
         for stroke in strokes:
-            session.paint(np.reshape(stroke, (-1, 2))[:, ::-1], id, radius)
+            session.paint(curve(stroke), id, radius)
         session.rename_label(id, label)
         session.recolour_label(id, colour or session.label(id).colour)
     session.set_background(len(labels))

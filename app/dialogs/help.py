@@ -32,14 +32,13 @@ def show_controls(window: QWidget, menus: Mapping[str, Iterable[QAction]]) -> No
     cells = ("".join(_table(title, groups[title]) for title in column) for column in _COLUMNS)
     page = QTextBrowser()
     page.setLineWrapMode(QTextBrowser.LineWrapMode.NoWrap)
-    page.setHtml(
-        f"<table cellspacing=14 style='white-space: nowrap'><tr><td>{'</td><td>'.join(cells)}</td></tr></table>"
-    )
+    row = "".join(f"<td style='white-space: nowrap'>{cell}</td>" for cell in cells)
+    page.setHtml(f"<table cellspacing=14><tr>{row}</tr></table>")
     dialog = QDialog(window)
     dialog.setWindowTitle("Controls")
     QVBoxLayout(dialog).addWidget(page)
     if document := page.document():
-        document.adjustSize()
+        document.setTextWidth(-1)
         dialog.resize(document.size().toSize() + QSize(60, 40))
     dialog.finished.connect(dialog.deleteLater)
     dialog.show()

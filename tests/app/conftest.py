@@ -26,11 +26,11 @@ def new_user(qtbot, tmp_path, monkeypatch):
 
     yield make
     unread = QApplication.activeModalWidget()
-    message = unread and unread.text()
+    message = unread and (unread.detailedText() or unread.text())
     for user in users:
         user.leave()
         sip.delete(user.window)
-    assert message is None
+    assert message is None, message
 
 
 @pytest.fixture

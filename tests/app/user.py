@@ -1,6 +1,9 @@
 """Driving the window with mouse and key events, as the windowing system would send them."""
 
+import os
 import time
+from contextlib import contextmanager
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from PyQt6.QtCore import QPoint, QPointF, Qt, QTimer
@@ -8,11 +11,23 @@ from PyQt6.QtGui import QKeySequence, QWheelEvent
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QAbstractButton, QApplication, QLineEdit, QMessageBox
 
+from dprobws.app.launch import start_application
 from dprobws.app.window import MainWindow
 from dprobws.core.rendering.renderer import Renderer
 
 Button, Modifier = Qt.MouseButton, Qt.KeyboardModifier
 PATIENCE = 120  # Seconds; the first solve may compile.
+
+
+@contextmanager
+def scripted_user(size):
+    """A user for scripts, whose settings and autosaved copies stay out of the real ones."""
+    with TemporaryDirectory() as home:
+        os.environ.update(XDG_CONFIG_HOME=home, XDG_DATA_HOME=home)
+        _application = start_application()
+        user = User(size)
+        yield user
+        user.leave()
 
 
 class User:
