@@ -23,7 +23,7 @@ Width = tuple[int, ...]
 """As many zeros as there are lanes: kernels are compiled for each length of tuple."""
 
 STAGE = "Solving"
-_LEAST_BLOCK = 2**15
+_LEAST_BLOCK = 2**13
 _CALL_COST = 1000
 _STRETCHED_SHRINKAGES = 3, 6
 
