@@ -119,7 +119,7 @@ def _slowest_modes(laplacian: Laplacian, dimensions: int, rng: np.random.Generat
     def potentials(vectors: Floats) -> Floats:
         """The inverse Laplacian, on what is left of the vectors beside the known modes."""
         currents = roots * vectors.reshape(count, -1)
-        solved = laplacian.solve(currents - degrees * (modes @ (modes.T @ currents)), 1e-9)
+        solved = laplacian.solve(currents - degrees * (modes @ (modes.T @ currents)), 1e-7)
         return solved - modes @ (modes.T @ (degrees * solved))
 
     while wanted := min(dimensions, count - 1) - len(slownesses):
@@ -127,7 +127,7 @@ def _slowest_modes(laplacian: Laplacian, dimensions: int, rng: np.random.Generat
             values, vectors = np.linalg.eigh(roots * potentials(np.eye(count)))
         else:
             inverse = LinearOperator((count, count), lambda v: roots * potentials(v), dtype=float)
-            values, vectors = eigsh(inverse, wanted, v0=rng.normal(size=count), tol=1e-6)
+            values, vectors = eigsh(inverse, wanted, v0=rng.normal(size=count), tol=1e-3)
         clear = np.argsort(-values)[:wanted]
         clear = clear[values[clear] >= _CLEAR_SHARE * values.max()]
         # One more solve, rather than a division by the roots, which may be tiny at outliers.

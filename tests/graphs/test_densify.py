@@ -7,7 +7,7 @@ from scipy.optimize import linprog
 from scipy.sparse.csgraph import laplacian
 from scipy.spatial.distance import pdist, squareform
 
-from dprobws import Graph, InputError, densify
+from dprobws import Graph, InputError, densify, neighbour_graph, undirected
 
 cvxpy = pytest.importorskip("cvxpy")
 
@@ -58,6 +58,12 @@ def test_primal_and_dual_are_feasible_and_agree(kind, spread, bound):
         found = densify(Graph.from_weights(weights), bound, kind)
         assert_feasible(weights, found, bound, kind)
         assert found.total_weight == pytest.approx(found.dual.value, rel=1e-4)
+
+
+def test_a_neighbour_graph_whose_pairs_are_nearly_all_faint():
+    features = 6 * np.random.default_rng(1).normal(size=(35, 10))
+    found = densify(undirected(neighbour_graph(features)), 2)
+    assert found.total_weight == pytest.approx(found.dual.value, rel=1e-6)
 
 
 def test_generated_cuts_reach_the_optimum_over_all_cuts():

@@ -10,6 +10,7 @@ from dprobws.core.progress import report
 
 _CUTS_PER_ROUND = 100
 _TOLERANCE = 1e-7
+_OPTIONS = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
 
 
 def solve_cut(pairs: Pairs) -> Solution:
@@ -62,6 +63,7 @@ def _solve_for_cuts(pairs: Pairs, sides: Floats) -> tuple[Floats, Floats]:
         A_eq=[np.append(pairs.scales, -pairs.total)],
         b_eq=[0],
         bounds=[*((0, 1 / scale) for scale in pairs.scales), (0, None)],
+        options=_OPTIONS,
     )
     if not answer.success:
         raise ConvergenceError(f"the cut densifier's linear program failed: {answer.message}")

@@ -15,7 +15,8 @@ from dprobws.core.graphs.weights import Floats, undirected_weights
 
 MAX_NODES = {"cut": 24, "spectral": 100, "log-det": 300}
 _GAP = 1e-4
-_FAINT = 1e-12  # Edges below this share of the strongest take no part in the programs.
+_STEPS = np.append(0, 2.0 ** np.arange(-24, 2))
+_FAINT = 1e-8  # Edges that allow less weight than this are lost in the solvers' tolerances.
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +74,7 @@ def densify(
     if not given.any():
         raise InputError("densifying needs an edge between two different nodes")
     given /= given.max()
-    pairs = Pairs(np.where(given < _FAINT, 0, given), bound)
+    pairs = Pairs(np.where(given * bound < _FAINT, 0, given), bound)
     if bound == 1:
         solution = _unchanged(pairs)
     elif log_det:
@@ -137,15 +138,17 @@ def _dual(pairs: Pairs, embedding: Floats, given: Floats) -> HumbleEmbedding:
         squares = pdist(points, "sqeuclidean")
         return squares - pairs.bound * (edge_shares @ squares)
 
-    # Pairs across a missing or faint bridge add no weight, so no solver bothers to part them.
-    # Parting them costs as little: move each such side away, wherever that lowers the value.
+    # Pairs across a missing or faint bridge add little weight, so solvers leave them too close.
+    # Parting them costs as little: move each side away, as far as lowers the value most.
     islands = pairs.components == np.unique(pairs.components)[:, None]
     current = margins(embedding)
-    for side in np.vstack([islands, pairs.basis.T > 0]):
-        moved = np.column_stack([embedding, side * np.sqrt(2 * max(1 - current.min(), 0))])
-        trial = margins(moved)
-        if np.minimum(trial, 1).sum() > np.minimum(current, 1).sum() + _GAP**2:
-            embedding, current = moved, trial
-    slacks = np.maximum(1 - current, 0)
+    for side in np.vstack([islands, pairs.basis.T > 0])[..., None] * 1.0:
+        steps = max(1 - current.min(), 0) * _STEPS
+        trials = current + steps[:, None] * margins(side)
+        best = np.argmin(np.maximum(1 - trials, 0).sum(axis=1) + _GAP**2 * (steps > 0))
+        if best:
+            embedding = np.hstack([embedding, side * np.sqrt(steps[best])])
+            current = trials[best]
+    slacks = np.maximum(1 - margins(embedding), 0)
     value = float(slacks.sum())
     return HumbleEmbedding(embedding, squareform(slacks), value, len(slacks) - value)

@@ -29,7 +29,8 @@ class Pairs:
         total: their sum, ``m(G)``.
         basis: a column for each edge of a maximum spanning forest. It marks the nodes on one side,
             over the root of that cut's weight. Here a faint bridge counts as much as a strong edge.
-        scales: about the most that each pair can be given; the programs solve for multiples of it.
+        scales: the programs solve for multiples of these, the root of about the most that a pair
+            can be given. So a faint pair is no smaller in the primal than in the dual.
     """
 
     def __init__(self, matrix: Floats, bound: float) -> None:
@@ -50,7 +51,7 @@ class Pairs:
                 below[node] += below[parents[node]]
         sides = np.delete(below, roots, axis=1)
         self.basis = sides / np.sqrt(cut_weights(matrix, sides.T))
-        self.scales = np.minimum(1, bound / self.squared_distances(self.basis))
+        self.scales = np.sqrt(np.minimum(1, bound / self.squared_distances(self.basis)))
 
     def spread(self, weights: Floats) -> Floats:
         """The pairs' weights as a symmetric matrix."""

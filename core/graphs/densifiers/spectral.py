@@ -52,7 +52,7 @@ def solve_log_det(pairs: Pairs, strength: float) -> Solution:
     That is the dual of the paper's program with ``-strength * log det(Z)`` added, and
     ``Z = strength / S``. It is smooth, so a quasi-Newton method stands in for a conic solver.
     """
-    paths = _paths(pairs)
+    paths, scales = _paths(pairs), pairs.scales**2  # With no dual to solve for, all of it.
     unit = np.linalg.inv(np.linalg.cholesky(_laplacian(paths, pairs.weights)))
 
     def evaluate(weights: Floats, floor: float) -> tuple[float, Floats, Floats, float]:
@@ -70,15 +70,15 @@ def solve_log_det(pairs: Pairs, strength: float) -> Solution:
         return weights.sum() + strength * logarithms.sum(), gradient, embedding, slack.min()
 
     def loss(multiples: Floats, floor: float) -> tuple[float, Floats]:
-        value, gradient, *_ = evaluate(multiples * pairs.scales, floor)
-        return -value, -gradient * pairs.scales
+        value, gradient, *_ = evaluate(multiples * scales, floor)
+        return -value, -gradient * scales
 
     weights = pairs.weights
     for floor in (pairs.bound - 1) * np.logspace(-1, -9, 9):
-        start, box = weights / pairs.scales, Bounds(0, 1 / pairs.scales)
+        start, box = weights / scales, Bounds(0, 1 / scales)
         options = {"ftol": 0, "gtol": 0, "maxiter": _LOG_DET_STEPS}
         answer = minimize(loss, start, (floor,), "L-BFGS-B", True, bounds=box, options=options)
-        weights = answer.x * pairs.scales
+        weights = answer.x * scales
         _, gradient, embedding, least = evaluate(weights, floor)
         gap = np.maximum(gradient, 0).sum() - gradient @ weights
         if least >= floor and gap <= _LOG_DET_GAP * (weights.sum() + strength):
