@@ -1,5 +1,6 @@
 """The one object that widgets talk to. They change it, and redraw when it says that it changed."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -115,8 +116,12 @@ class Controller(QObject):
     @property
     def label(self) -> Label | None:
         """The label that the brush paints: the last one selected that still exists."""
-        by_id = {label.id: label for label in self.session.labels}
-        return next((by_id[id] for id in (*self._recent_labels, *by_id) if id in by_id), None)
+        labels = self.session.labels
+        for id in self._recent_labels:
+            at = bisect_left(labels, id, key=lambda label: label.id)
+            if at < len(labels) and labels[at].id == id:
+                return labels[at]
+        return next(iter(labels), None)
 
     def select_label(self, id: int) -> None:
         if (label := self.label) is None or label.id != id:

@@ -8,7 +8,9 @@ from PyQt6.QtTest import QTest
 from scipy.ndimage import gaussian_filter
 
 from dprobws.app.documents.samples import sample_session
+from dprobws.core.editing.answer import Variant
 from dprobws.core.editing.session import Session
+from dprobws.core.rendering.views import View
 from tests.app.user import User, scripted_user
 
 IMAGES = Path(__file__).parent / "images"
@@ -49,6 +51,7 @@ def direction(user: User) -> None:
 
 def why(user: User) -> None:
     user.begin(sample_session("astronaut"))
+    user.window.grid.arrange(2, (View("labels", Variant("forest")), View("edges")))
     user.keys("W")
     user.drag((250, 420))
     shoot(user, "window-why")

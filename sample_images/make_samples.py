@@ -16,7 +16,7 @@ from dprobws.core.files.export import export_seeds
 from dprobws.core.labels import PALETTE
 
 FOLDER = Path(__file__).parent
-ORANGE, BLUE, GREEN, PINK, YELLOW, SKY = PALETTE[:6]
+ORANGE, BLUE, GREEN, PINK = PALETTE[:4]
 Strokes = list[list[int]]
 """Each stroke is x, y, x, y and so on."""
 
@@ -36,16 +36,17 @@ def write(
     labels: list[tuple[str, str | None, Strokes]],
     radius: float = 3.5,
     costs: str = "auto",
+    background: bool = True,
     **words: str,
 ) -> tuple[str, dict[str, Any]]:
-    """Save a picture and its seeds, and return its entry. The last label is the background."""
+    """Save a picture and its seeds, and return its entry. The `background` is the last label."""
     session = Session(pixels)
     for id, (label, colour, strokes) in enumerate(labels, start=1):
         for stroke in strokes:
             session.paint(curve(stroke), id, radius)
         session.rename_label(id, label)
         session.recolour_label(id, colour or session.label(id).colour)
-    session.set_background(len(labels))
+    session.set_background(len(labels) if background else None)
     Image.fromarray(pixels).save(FOLDER / f"{name}.png", optimize=True)
     export_seeds(FOLDER / f"{name}-seeds.png", session.seeds, session.picture, session.labels)
     return name, {**words, "costs": costs, "labels": [asdict(label) for label in session.labels]}
@@ -58,12 +59,15 @@ def coffee() -> tuple[str, dict[str, Any]]:
         "coffee",
         data.coffee(),
         [
-            ("Cup and saucer", SKY, [rim, saucer]),
+            ("Cup and saucer", ORANGE, [rim, saucer]),
             ("Coffee", GREEN, [[235, 150, 265, 135, 305, 135, 340, 150]]),
             (
                 "Table",
-                YELLOW,
-                [[130, 25, 50, 90, 30, 220, 60, 360], [470, 40, 540, 150, 540, 290, 470, 380]],
+                BLUE,
+                [
+                    [130, 25, 50, 90, 30, 220, 75, 345, 150, 390],
+                    [470, 40, 540, 150, 520, 290, 410, 378],
+                ],
             ),
         ],
         title="Coffee cup (photograph)",
@@ -73,7 +77,7 @@ def coffee() -> tuple[str, dict[str, Any]]:
 
 def astronaut() -> tuple[str, dict[str, Any]]:
     body = [185, 45, 225, 40, 228, 120, 222, 200, 150, 280, 90, 400]
-    backdrop = [[30, 280, 40, 120, 110, 30], [320, 40, 335, 180, 420, 160, 480, 270]]
+    backdrop = [[30, 280, 40, 120, 110, 30], [320, 30, 335, 170, 420, 180, 480, 250]]
     return write(
         "astronaut",
         data.astronaut(),
@@ -99,7 +103,7 @@ def coins() -> tuple[str, dict[str, Any]]:
     return write(
         "coins",
         data.coins(),
-        [*dots, ("Background", "#555555", [[8, y, 376, y] for y in (8, 88, 158, 228)])],
+        [*dots, ("Background", "#555555", [[8, y, 300, y] for y in (10, 90, 160, 226)])],
         title="Coins (one label each)",
         hint="Each coin has one dot. File > Export writes their measurements as a table.",
     )
@@ -112,7 +116,12 @@ def tissue() -> tuple[str, dict[str, Any]]:
         [30, 220, 90, 330, 100, 480],
         [310, 350, 320, 460],
     ]
-    stroma = [[150, 300, 210, 380, 220, 490], [270, 230, 300, 285], [490, 30, 480, 300, 440, 470]]
+    stroma = [
+        [15, 360, 20, 480],
+        [150, 300, 210, 380, 220, 490],
+        [270, 230, 300, 285],
+        [490, 30, 480, 300, 440, 470],
+    ]
     return write(
         "tissue",
         data.immunohistochemistry(),
@@ -132,6 +141,24 @@ def cell() -> tuple[str, dict[str, Any]]:
     )
 
 
+def direction() -> tuple[str, dict[str, Any]]:
+    """Two bright arms, with valleys between them that are too gentle to be edges."""
+    rows, columns = np.indices((400, 400)) - 199.5
+    radius, angle = np.hypot(rows, columns), np.arctan2(rows, columns)
+    arms = np.cos(2 * angle - radius / 11) * np.tanh((radius / 30) ** 2)
+    height = np.where(radius < 196, arms, -1)
+    return write(
+        "direction",
+        np.rint(127.5 + 120 * height).astype(np.uint8),
+        [("One arm", ORANGE, [[268, 200]]), ("Other arm", BLUE, [[131, 200]])],
+        radius=5,
+        costs="dark-boundaries",
+        background=False,
+        title="Direction (two spiral arms)",
+        hint="Walkers climb onto their own arm. Try Compare > Directed beside undirected.",
+    )
+
+
 if __name__ == "__main__":
-    entries = dict(make() for make in (coffee, astronaut, coins, tissue, cell))
+    entries = dict(make() for make in (coffee, astronaut, coins, tissue, cell, direction))
     (FOLDER / "samples.json").write_text(json.dumps(entries, indent=1) + "\n")

@@ -33,6 +33,12 @@ class FormDialog(QDialog):
         column.addWidget(buttons)
         proceed.setDefault(True)
 
+    def exec(self) -> int:
+        """Its fields can be read until the next event, when it frees itself."""
+        answer = super().exec()
+        self.deleteLater()
+        return answer
+
     def showEvent(self, event: QShowEvent | None) -> None:
         """Start in the first field, although the buttons were made before it."""
         super().showEvent(event)

@@ -19,7 +19,11 @@ def solve_menu(window: MainWindow) -> list[Entry]:
     controller, solver = window.controller, window.controller.solver
     return [
         Command(
-            *("live", "&Live", lambda: controller.set_live(not solver.live), "L", "flash-outline"),
+            "live",
+            "&Live",
+            lambda: controller.set_live(not solver.live),
+            "L",
+            "flash-outline",
             tip="Solve after every edit",
             checked=lambda: solver.live,
         ),
@@ -42,8 +46,12 @@ def compare_menu(window: MainWindow) -> list[Entry]:
     why = "Why this label? Click a pixel to see its path to a seed"
     return [
         Command(
-            *("table", "&Table", lambda: controller.show(with_table=not controller.with_table)),
-            *("T", "table", "Each method's time, agreement and scores"),
+            "table",
+            "&Table",
+            lambda: controller.show(with_table=not controller.with_table),
+            "T",
+            "table",
+            "Each method's time, agreement and scores",
             checked=lambda: controller.with_table,
         ),
         Command("disagreement", "&Disagreement", partial(grid.show_first, View("disagreement"))),
@@ -53,7 +61,11 @@ def compare_menu(window: MainWindow) -> list[Entry]:
         None,
         tool_command(window, "why", "&Why this label?", "W", "map-marker-path", why),
         of_seeds(
-            *("where next", "Where &next?", window.advice.go_to_doubt, "J", "target"),
+            "where next",
+            "Where &next?",
+            window.advice.go_to_doubt,
+            "J",
+            "target",
             tip="Where next? Jump to the largest doubtful or disputed region",
         ),
         None,

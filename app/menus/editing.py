@@ -33,22 +33,26 @@ def edit_menu(window: MainWindow) -> list[Entry]:
 
     return [
         Command(
-            *("undo", "&Undo", partial(controller.edit, Session.undo), "Ctrl+Z", "undo"),
+            "undo",
+            "&Undo",
+            partial(controller.edit, Session.undo),
+            "Ctrl+Z",
+            "undo",
             enabled=lambda: controller.session.history.undo_title,
         ),
         Command(
-            *(
-                "redo",
-                "&Redo",
-                partial(controller.edit, Session.redo),
-                "Ctrl+Shift+Z Ctrl+Y",
-                "redo",
-            ),
+            "redo",
+            "&Redo",
+            partial(controller.edit, Session.redo),
+            "Ctrl+Shift+Z Ctrl+Y",
+            "redo",
             enabled=lambda: controller.session.history.redo_title,
         ),
         None,
         Command(
-            *("copy", "&Copy cut-out", lambda: window.exchange.copy_cut_out(window.grid.method)),
+            "copy",
+            "&Copy cut-out",
+            lambda: window.exchange.copy_cut_out(window.grid.method),
             keys="Ctrl+C",
             enabled=lambda: controller.session.state.seeds and not controller.plane,
         ),
@@ -61,7 +65,9 @@ def edit_menu(window: MainWindow) -> list[Entry]:
         Command("smaller", "S&maller brush", partial(tools.grow, -1), "[ ,"),
         None,
         Command(
-            *("clear", "Clear all &seeds", partial(controller.edit, Session.clear_seeds)),
+            "clear",
+            "Clear all &seeds",
+            partial(controller.edit, Session.clear_seeds),
             enabled=lambda: controller.session.state.seeds,
         ),
     ]
@@ -116,7 +122,11 @@ def labels_menu(window: MainWindow) -> list[Entry]:
             checked=lambda: controller.label and not controller.label.visible,
         ),
         of_label(
-            *("background", "Mark as &background", mark, "G", "checkerboard"),
+            "background",
+            "Mark as &background",
+            mark,
+            "G",
+            "checkerboard",
             tip="Mark as background: exports write it as 0, and cut-outs leave it clear",
             checked=lambda: controller.label and controller.label.background,
         ),

@@ -41,12 +41,12 @@ def view_menu(window: MainWindow) -> list[Entry]:
         overlay("probability", "&Probability", "P"),
         overlay("uncertainty", "&Uncertainty", "U"),
         Command(
-            *(
-                "outline",
-                "Out&lines",
-                lambda: controller.restyle(outline=not controller.style.outline),
-            ),
-            *("O", "vector-polygon", "Outlines instead of fills"),
+            "outline",
+            "Out&lines",
+            lambda: controller.restyle(outline=not controller.style.outline),
+            "O",
+            "vector-polygon",
+            "Outlines instead of fills",
             checked=lambda: controller.style.outline,
         ),
         Command("fainter", "Fainter overlay", partial(fade, -_OPACITY_STEP), "A"),

@@ -43,6 +43,7 @@ class Canvas(pg.GraphicsView):
         self.setAcceptDrops(False)  # The window takes them.
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
         self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
+        self.setCacheMode(self.CacheModeFlag.CacheNone)  # The background follows the theme.
         self.setMinimumSize(120, 90)
         self._box.sigResized.connect(self._follow_camera)
         camera.moved.connect(self._follow_camera)

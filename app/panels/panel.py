@@ -143,10 +143,10 @@ class Panel(QFrame):
         font = painter.font()
         font.setPointSizeF(0.9 * font.pointSizeF())
         painter.setFont(font)
-        if not scene.state.seeds:
-            if self.view == self._controller.views[0]:
-                text = "Paint a stroke on the object, then press 2 and paint one on the background."
-                captions.hint(painter, area, text)
+        if self.view == self._controller.views[0] and (text := _next_step(self._controller)):
+            captions.hint(painter, area, text)
+        elif not scene.state.seeds:
+            return
         elif kind in ("truth", "errors") and scene.state.truth is None:
             captions.hint(painter, area, "Choose Compare > Load ground truth.")
         elif kind not in _EXPLAINED_BY_THE_LABEL_LIST and (key := legend(self.view, scene)):
@@ -167,3 +167,12 @@ class Panel(QFrame):
             colour = label.colour if label and tools.tool == "brush" else "white"
             across, down = (tools.size / 2 * zoom for zoom in (to_screen.m11(), to_screen.m22()))
             markers.ring(painter, centre, across, down, colour)
+
+
+def _next_step(controller: Controller) -> str:
+    """Advice for as long as there are too few seeds to divide the picture."""
+    if not controller.session.state.seeds:
+        return "Paint a stroke on the object, then press 2 and paint one on the background."
+    if any(len(answer.result.label_ids) == 1 for answer in controller.solver.answers()):
+        return "One label fills everything. Select another, and paint it on the rest."
+    return ""

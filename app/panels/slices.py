@@ -66,6 +66,7 @@ class SliceBar(QWidget):
         controller = self._controller
         voxel = controller.pixel_at(controller.pointer)
         middle = controller.session.picture.spatial_shape[axis] // 2
+        controller.point_at(None)
         self._show(Plane(axis, voxel[axis] if voxel else middle))
 
     def _go_to(self, position: int) -> None:
