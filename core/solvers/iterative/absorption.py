@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from contextvars import copy_context
 
 import numpy as np
@@ -20,9 +20,9 @@ from dprobws.core.solvers.iterative.cycle import Cycle
 from dprobws.core.solvers.iterative.hierarchy import Level, first_walk, settled_levels
 from dprobws.core.solvers.iterative.krylov import iterate
 
-# After a stall the visits are settled more closely, and the cycle is made more cautious.
+# Each attempt's surprise and stretch: after a stall, closer visits and a more cautious cycle.
 _ATTEMPTS = ((10.0, 1.4), (2.0, 1.2), (1.2, 1.0))
-_BYTES_PER_EDGE, _BYTES_PER_NODE, _BYTES_PER_LANE = 24, 70, 45
+_BYTES_PER_EDGE, _BYTES_PER_NODE, _BYTES_PER_LANE = 20, 40, 45
 _MOST_LANE_BYTES = 3 * GIB
 
 
@@ -77,7 +77,7 @@ class _Solver:
         self._places: Indices | None = None
         """Each free node's node in the chain, once floors have been merged."""
         self._levels: list[Level] = []
-        with self._steady_progress():
+        with self._working():
             chain, self._arrivals = walker_chain(graph, roles, mu)
             self._walk = first_walk(chain)
             del chain  # Merging floors replaces it.
@@ -88,17 +88,23 @@ class _Solver:
         batch = width if label_count <= width else width - 1
         for first in range(0, label_count, batch):
             count = min(batch, label_count - first)
-            with self._steady_progress():
+            with self._working():
                 lanes = self._solve(first, count, width, label_count).reshape(-1, width)
             for lane in range(count):
                 row = lanes[:, lane].astype(np.float32).clip(0, 1)
                 yield row if self._places is None else row[self._places]
             del lanes
 
-    def _steady_progress(self) -> AbstractContextManager[None]:
-        """Every small step reports its own share, which would make a bar flicker."""
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        """Report the share of the whole, in place of each small step's own.
+
+        Overflow needs no warning: merging and the error check both refuse what is not finite.
+        """
         outer = copy_context()
-        return watching(lambda stage, _: outer.run(report, stage, self._done))
+        steady = watching(lambda stage, _: outer.run(report, stage, self._done))
+        with steady, np.errstate(all="ignore"):
+            yield
 
     def _settle(self) -> None:
         while True:

@@ -58,7 +58,7 @@ def merge_floors(walk: Walk, depth: Doubles, tolerance: float) -> Merger:
     totals = floor_totals(basins.visits[on_floor])
     shares = basins.visits[on_floor] / totals
     for _ in range(_MOST_ROUNDS):
-        improve_visits(basins, thorough=True)
+        improve_visits(basins, is_thorough=True)
         before, shares = shares, basins.visits[on_floor] / floor_totals(basins.visits[on_floor])
         if np.abs(shares / before - 1).max(initial=0) * _ROUNDS_TO_COME <= tolerance:
             walk.visits[inside[on_floor]] = shares * totals

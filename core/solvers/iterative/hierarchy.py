@@ -18,7 +18,9 @@ from dprobws.core.solvers.iterative.merging import ABSORBED, Merger, by_group
 
 # Undamped sweeps go round and round a one-way loop for ever.
 _DAMPING = 0.9
+# Rounds that have not settled by then are swinging to and fro, so later ones are wary.
 _BOLD_ROUNDS, _MOST_ROUNDS = 10, 25
+_WARINESS = 0.25
 
 
 class Level(NamedTuple):
@@ -60,23 +62,25 @@ def settled_levels(walk: Walk, surprise: float) -> list[Level]:
 
 
 def improve_visits(
-    walk: Walk, thorough: bool = False, is_wary: bool = False
+    walk: Walk, is_thorough: bool = False, is_wary: bool = False
 ) -> tuple[list[Level], float]:
-    """One round, in place. Returns its levels, and the largest factor left for a sweep to mend."""
+    """One round, in place. Returns its levels, and the largest factor left for a sweep to mend.
+
+    A thorough round visits coarse levels twice. A wary one holds their corrections back.
+    """
     _sweep_visits(walk)
     merger = coarsen(walk.chain, walk.sources, walk.visits)
     levels, change = [Level(walk.chain, walk.visits, merger.groups, merger.weights)], 1.0
     if len(merger.departures):
         coarse = walk.merged(merger)
-        if thorough and 3 * len(coarse.chain.steps) < len(walk.chain.steps):
-            improve_visits(coarse, thorough)
-        coarser, change = improve_visits(coarse, thorough, is_wary)
+        if is_thorough and 3 * len(coarse.chain.steps) < len(walk.chain.steps):
+            improve_visits(coarse, is_thorough)
+        coarser, change = improve_visits(coarse, is_thorough, is_wary)
         levels += coarser
-        _share_out(
-            walk,
-            merger,
-            coarse.visits**0.75 * merger.departures**0.25 if is_wary else coarse.visits,
-        )
+        departures = coarse.visits
+        if is_wary:
+            departures = departures * (merger.departures / departures) ** _WARINESS
+        _share_out(walk, merger, departures)
     return levels, max(change, _sweep_visits(walk))
 
 
@@ -91,9 +95,8 @@ def _guess_visits(walk: Walk) -> None:
 
 
 def _share_out(walk: Walk, merger: Merger, departures: Doubles) -> None:
-    with np.errstate(over="ignore", invalid="ignore"):  # The next merge refuses what overflows.
-        shares = by_group(departures, merger.groups, 0)
-        np.multiply(merger.weights, shares, out=walk.visits, where=merger.groups != ABSORBED)
+    shares = by_group(departures, merger.groups, 0)
+    np.multiply(merger.weights, shares, out=walk.visits, where=merger.groups != ABSORBED)
 
 
 @kernel

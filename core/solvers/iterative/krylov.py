@@ -53,16 +53,15 @@ def iterate(
             if _estimate(x, residual, cycle.width) <= tolerance:
                 return x
             _combine(direction, 0.0, 1.0, residual, 0.0, residual)
-        with np.errstate(all="ignore"):
-            # The shadow residual is all ones, so its products are sums.
-            alpha = _ratio(rho, apply(direction, image)[0])
-            _combine(residual, 1.0, -alpha, image, 0.0, image)
-            _, square, product = apply(residual, scratch)
-            omega = _ratio(product, square)
-            _combine(x, 1.0, alpha, direction, omega, residual)
-            rho, before = _combine(residual, 1.0, -omega, scratch, 0.0, scratch)[0], rho
-            beta = _ratio(rho * alpha, before * omega)
-            _combine(direction, beta, 1.0, residual, -beta * omega, image)
+        # The shadow residual is all ones, so its products are sums.
+        alpha = _ratio(rho, apply(direction, image)[0])
+        _combine(residual, 1.0, -alpha, image, 0.0, image)
+        _, square, product = apply(residual, scratch)
+        omega = _ratio(product, square)
+        _combine(x, 1.0, alpha, direction, omega, residual)
+        rho, before = _combine(residual, 1.0, -omega, scratch, 0.0, scratch)[0], rho
+        beta = _ratio(rho * alpha, before * omega)
+        _combine(direction, beta, 1.0, residual, -beta * omega, image)
         estimate = _estimate(x, residual, cycle.width)
         least, stalled = (estimate, 0) if estimate < least / 2 else (least, stalled + 1)
         on_step(least)
