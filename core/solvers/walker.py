@@ -20,7 +20,7 @@ _LABELS_KEPT, _SMALL_TABLE = 4, 2**21
 # Rounding in float32 grows with the root of a path's length, and a grid with gaps may be a maze.
 _LONGEST_SINGLE_PATH = 2**15
 # Elimination takes about the cube of the widest separator.
-_DIRECT_BREADTH, _LAST_RESORT_BREADTH, _DIRECT_VOXELS = 2500, 20_000, 40_000
+_DIRECT_BREADTH, _LAST_RESORT_BREADTH, _DIRECT_VOXELS = 2500, 8000, 40_000
 _VOLUME_TOLERANCE, _GRAPH_TOLERANCE = 1e-3, 1e-5
 
 
