@@ -1,0 +1,32 @@
+"""An order for labels that owes nothing to their ids, so that costs cannot depend on them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class SeedList(NamedTuple):
+    """The seeded pixels, with their labels ranked by first appearance."""
+
+    places: NDArray[np.intp]
+    """Flat indices."""
+    ranks: NDArray[np.intp]
+    """For each place, from 0."""
+    ids: NDArray[Any]
+    """For each rank."""
+
+    @classmethod
+    def of(cls, seeds: NDArray[Any]) -> "SeedList":
+        places = np.flatnonzero(seeds != 0)
+        labels = seeds.take(places)
+        # Seeds come in long runs, and only the start of a run can be a first appearance.
+        starts = np.flatnonzero(np.concatenate([labels[:1] != 0, labels[1:] != labels[:-1]]))
+        ids, firsts, positions = np.unique(labels[starts], return_index=True, return_inverse=True)
+        order = np.argsort(firsts)
+        ranks = np.repeat(np.argsort(order)[positions], np.diff(starts, append=len(labels)))
+        return cls(places, ranks, ids[order])
+
+    def means(self, values: NDArray[Any]) -> NDArray[np.floating]:
+        """Each label's mean of `values`, which has an entry for each place."""
+        return np.bincount(self.ranks, values) / np.bincount(self.ranks)

@@ -1,0 +1,48 @@
+"""The weight of every term in the costs. `benchmarks.accuracy --ablation` turns each off."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Costs are in nats, so that the default `mu` is 1. Results are flat near these values."""
+
+    # The features.
+    curve: float = 2.5
+    """Values from 0 to 1 become ``log(1 + curve * value)``; 0 leaves them straight."""
+    lightness: float = 0.4
+    """The weight of lightness beside colour."""
+    denoising: float = 12.0
+    """Pixels of blur for each unit of noise, as a share of the image's range."""
+    texture_floor: float = 0.4
+    """Edges are divided by their local mean plus this many global means."""
+
+    # Strokes.
+    edge: float = 2.8
+    """The wall of an average edge."""
+    difference: float = 35.0
+    """The wall between colours that point to different labels."""
+    certainty: float = 12.0
+    """The climb from a colour that points to one label to a colour that is torn."""
+    refits: int = 3
+    """How often the colours are fitted again, to a rough segmentation."""
+    frame: bool = True
+    """Whether drafts give the image's frame to a label that surrounds the others."""
+    outline_share: float = 0.9
+    """The share of a refit's samples that is taken from near the rough outlines."""
+    draft_doubt: float = 5.0
+    """The climb from inside the draft's regions to their outlines."""
+    far_focus: float = 0.2
+    """How much colour still counts far from the draft's outlines."""
+
+    # Crowds.
+    crowds: bool = True
+    """Whether ``auto`` looks for a crowd at all."""
+    sharpening: float = 1.0
+    """Scales the unsharp masks that deepen the gaps between objects."""
+    own_height: float = 0.5
+    """From one threshold for all objects (0) to one in proportion to each object's seed (1)."""
+    fading: float = 0.06
+    """How far the relief sinks with each radius from the nearest seed."""
+    seed_lift: float = 1.0
+    """How far the relief rises at a seed between walls, in standard deviations."""
