@@ -3,6 +3,7 @@
 import gc
 
 from dprobws.app.controller import Controller
+from dprobws.app.documents.samples import sample_session
 from dprobws.app.worker import Worker
 
 _NEVER = 2**30
@@ -34,4 +35,6 @@ def warm_up_when_idle(controller: Controller) -> None:
 def _warm_up() -> None:
     from dprobws.core.solvers.warm_up import warm_up
 
+    for name in "coffee", "coins":  # Strokes and dots take different paths through the costs.
+        sample_session(name).preview()
     warm_up()
