@@ -1,5 +1,8 @@
 """What the timed benchmarks share: a clock, photographs with strokes, and the peer to beat."""
 
+import multiprocessing
+import resource
+import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -22,6 +25,17 @@ def seconds(work: Callable[[], object], repeats: int = 5) -> float:
         work()
         times.append(time.perf_counter() - start)
     return float(np.median(times))
+
+
+def peak_gib() -> float:
+    """The most memory that this process has held."""
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**30
+
+
+def in_new_process(work: Callable[..., Any], *arguments: Any) -> Any:
+    with multiprocessing.get_context("spawn").Pool(1) as fresh:
+        return fresh.apply(work, arguments)
 
 
 def photo_scenes(data: Path, shape: tuple[int, int], count: int) -> Iterator[Scene]:

@@ -4,9 +4,6 @@ python -m benchmarks.volumes DATA [--side 128] [--large-side 256]
 """
 
 import argparse
-import multiprocessing
-import resource
-import sys
 import warnings
 from functools import partial
 from pathlib import Path
@@ -16,9 +13,8 @@ import tifffile
 from scipy import ndimage
 from skimage.segmentation import random_walker
 
-from benchmarks.harness import seconds
+from benchmarks.harness import in_new_process, peak_gib, seconds
 from dprobws import CostSettings, Problem, image_graph, segment
-from dprobws.core.memory import GIB
 from dprobws.core.solvers.iterative.absorption import absorb
 from dprobws.metrics import label_ious
 
@@ -90,16 +86,13 @@ def print_times(data: Path, side: int) -> None:
 
 def time_and_peak(data: Path, side: int, apart: bool) -> tuple[float, float]:
     image, seeds, _ = scene(data, side, apart)
-    taken = seconds(partial(segment, image, seeds), 1)
-    unit = 1 if sys.platform == "darwin" else 1024
-    return taken, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / GIB
+    return seconds(partial(segment, image, seeds), 1), peak_gib()
 
 
 def print_memory(data: Path, side: int) -> None:
     print(f"\n| {side}³ | segment, s | Peak of the process, GiB |\n|---|---|---|")
     for name, apart in LABELLINGS.items():
-        with multiprocessing.get_context("spawn").Pool(1) as fresh:
-            taken, peak = fresh.apply(time_and_peak, (data, side, apart))
+        taken, peak = in_new_process(time_and_peak, data, side, apart)
         print(f"| {name} | {taken:.0f} | {peak:.1f} |")
 
 
