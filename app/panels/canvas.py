@@ -36,16 +36,18 @@ class Canvas(pg.GraphicsView):
         self._held = Button.NoButton
         self._panned_from: QPointF | None = None
         self._wheel_rest = 0
-        self._box = pg.ViewBox(invertY=True, enableMouse=False, enableMenu=False, defaultPadding=0)
+        self._frame_to_picture = QTransform()
         self.image = pg.ImageItem(axisOrder="row-major")
-        self._box.addItem(self.image, ignoreBounds=True)
-        self.setCentralItem(self._box)
+        # The camera places the image directly: a ViewBox would only add to the cost of zooming.
+        self.setCentralItem(None)
+        self.addItem(self.image)
         self.setAcceptDrops(False)  # The window takes them.
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
-        self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
+        # The panel asks for repaints; the scene would ask for each a second time.
+        self.setViewportUpdateMode(self.ViewportUpdateMode.NoViewportUpdate)
         self.setCacheMode(self.CacheModeFlag.CacheNone)  # The background follows the theme.
         self.setMinimumSize(120, 90)
-        self._box.sigResized.connect(self._follow_camera)
+        self.sigDeviceRangeChanged.connect(self._follow_camera)
         camera.moved.connect(self._follow_camera)
 
     @property
@@ -74,9 +76,10 @@ class Canvas(pg.GraphicsView):
         return Viewport.covering(shape, *edges, coarseness, controller.plane)
 
     def show_frame(self, pixels: NDArray[Any], viewport: Viewport) -> None:
-        height, width = (count * viewport.stride for count in viewport.shape)
+        corner = QTransform.fromTranslate(viewport.columns.start, viewport.rows.start)
+        self._frame_to_picture = corner.scale(viewport.stride, viewport.stride)
         self.image.setImage(pixels, autoLevels=False)
-        self.image.setRect(QRectF(viewport.columns.start, viewport.rows.start, width, height))
+        self.image.setTransform(self._frame_to_picture * self.to_screen)
 
     def drawBackground(self, painter: QPainter, area: QRectF) -> None:
         painter.fillRect(area, QApplication.palette().alternateBase())
@@ -158,6 +161,6 @@ class Canvas(pg.GraphicsView):
         return point.y(), point.x()
 
     def _follow_camera(self) -> None:
-        self._box.setRange(self._camera.rectangle(self.screen_size), padding=0)
+        self.image.setTransform(self._frame_to_picture * self.to_screen)
         self.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, self.zoom < _SMOOTH_BELOW)
         self.reframed.emit()

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import QPoint, Qt
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
 from scipy import ndimage
 
+from dprobws.core.editing.session import Session
 from tests.app.user import Button, Modifier
 
 
@@ -116,6 +117,23 @@ def test_all_panels_zoom_about_the_pointer_and_pan_together(user):
     assert not user.session.seeds.any()
     user.keys("Ctrl+F")
     assert places() == before
+
+
+@pytest.mark.parametrize(("side", "notches"), [(80, 5), (3000, 0), (3000, 4)])
+def test_a_dab_appears_on_screen_where_it_was_made(user, side, notches):
+    user.keys("L")
+    user.begin(Session(np.zeros((side, side), np.uint8)))
+    point = side * 0.7 // 1, side * 0.6 // 1
+    user.wheel(point, notches)
+    user.window.tools.resize(max(1, int(8 / user.panels[0].canvas.zoom)))
+    user.drag(point)
+    user.move((point[0] - side / 10, point[1]))
+    user.settle()
+    screen = user.window.grab().toImage()
+    for panel in range(4):
+        at = user.place(point, panel)
+        assert screen.pixelColor(at).name() == user.controller.label.colour
+        assert screen.pixelColor(at + QPoint(12, 0)).name() == "#000000"
 
 
 def test_shift_and_the_wheel_resize_the_brush(user):
