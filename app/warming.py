@@ -2,6 +2,8 @@
 
 import gc
 
+from PyQt6.QtCore import QTimer
+
 from dprobws.app.controller import Controller
 from dprobws.app.documents.samples import sample_session
 from dprobws.app.worker import Worker
@@ -10,17 +12,18 @@ _NEVER = 2**30
 
 
 def warm_up_when_idle(controller: Controller) -> None:
-    """Only after the first answers, since numba compiles one kernel at a time.
+    """Fill the cache at once, but load it only after the first answers.
 
     A full garbage collection would walk all that numba has loaded, and hold the window for a tenth
     of a second. So there is none until the kernels are there, and later ones leave those out.
     """
     usual = gc.get_threshold()
     gc.set_threshold(*usual[:2], _NEVER)
+    worker = Worker(controller.failed.emit)
+    QTimer.singleShot(0, lambda: worker.submit(_fill_cache))
 
     def start() -> None:
         controller.solver.idle.disconnect(start)
-        worker = Worker(controller.failed.emit)
 
         def finish(_nothing: None) -> None:
             worker.stop()
@@ -30,6 +33,12 @@ def warm_up_when_idle(controller: Controller) -> None:
         worker.submit(_warm_up, finish)
 
     controller.solver.idle.connect(start)
+
+
+def _fill_cache() -> None:
+    from dprobws.core.solvers.warm_up import fill_cache
+
+    fill_cache()
 
 
 def _warm_up() -> None:

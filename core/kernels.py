@@ -3,6 +3,7 @@
 import hashlib
 import os
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -15,6 +16,7 @@ from platformdirs import user_cache_dir
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_SETTING_FOLDER = threading.Lock()
 
 
 def kernel(function: Function) -> Function:
@@ -42,11 +44,12 @@ def inlined(function: Function) -> Function:
 def _cached(dispatcher: Any, function: Function) -> Function:
     """Cache under a digest of the sources, since numba misses edits to a callee's file."""
     root = os.environ.get("NUMBA_CACHE_DIR") or user_cache_dir("dprobws")
-    usual = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(Path(root, "kernels", _source_digest(function.__module__)))
-    with suppress(RuntimeError):  # Nothing is writable: compile in every process.
-        dispatcher.enable_caching()
-    numba.config.CACHE_DIR = usual
+    with _SETTING_FOLDER:
+        usual = numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = str(Path(root, "kernels", _source_digest(function.__module__)))
+        with suppress(RuntimeError):  # Nothing is writable: compile in every process.
+            dispatcher.enable_caching()
+        numba.config.CACHE_DIR = usual
     return cast(Function, dispatcher)
 
 
