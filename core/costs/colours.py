@@ -14,9 +14,9 @@ Histograms = NDArray[np.float64]
 """``(labels, PALETTE_SIZE)``. Each row sums to 1, or is empty."""
 
 # In standard deviations of the image's colours.
-_BANDWIDTH = 0.13
+_BANDWIDTH = 0.15
 # Histograms from a few strokes are overconfident, so likelihoods are raised to this power.
-_TEMPERING = 0.8
+_TEMPERING = 0.65
 
 
 class ColourModel(NamedTuple):

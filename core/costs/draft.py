@@ -30,16 +30,15 @@ from dprobws.core.solvers.problem import solve
 # Refits hold a probability map per label. With more labels than this, seeds are close by anyway.
 _MOST_LABELS_TO_REFIT = 16
 # Rough rounds have lower costs, so that what they are unsure of shows, and is not learnt.
-_ROUGH = 0.5
-# The weight that the seeds' own colours keep in a refit.
-_SEED_WEIGHT = 0.3
+_ROUGH = 0.4
+# The weight that the seeds' own colours keep in a refit. More would let a small correction
+# change the answer far from where it was painted.
+_SEED_WEIGHT = 0.1
 # A walker favours the label with most seeds, so probabilities are divided by this power of their
 # mean.
-_BALANCE = 0.8
-# How far "near an outline" reaches, in coarse blocks.
-_OUTLINE_REACH = 6.0
+_BALANCE = 0.7
 # With the regions settled by the draft, edges count for more than in it, and colour for less.
-_FINAL_EDGE, _FINAL_DIFFERENCE, _FINAL_CERTAINTY = 1.4, 0.3, 0.75
+_FINAL_EDGE, _FINAL_DIFFERENCE = 1.3, 0.5
 # A pixel is said to resemble a label whose posterior passes this.
 _RESEMBLANCE = 0.75
 
@@ -52,9 +51,11 @@ class Draft(NamedTuple):
     def terrain(self, bins: Bins, steps: Sequence[int], tuning: Tuning) -> Terrain:
         """Keep the draft's regions and redraw their outlines, on pixels `steps` times as fine."""
         focus = enlarge(np.minimum(3 * self.doubt + tuning.far_focus, 1), steps, bins.shape)
-        sureness = (_FINAL_CERTAINTY * tuning.certainty * (self.colours.certainty - 1)).take(bins)
+        sureness = (tuning.certainty * (self.colours.certainty - 1)).take(bins)
         sureness *= focus
-        sureness -= enlarge(tuning.draft_doubt * self.doubt, steps, bins.shape)
+        # A draft that had no colours to go by must not make the answer look surer than it is.
+        trust = self.colours.differences.max()
+        sureness -= enlarge(trust * tuning.draft_doubt * self.doubt, steps, bins.shape)
         differences = _FINAL_DIFFERENCE * tuning.difference * self.colours.differences
         return Terrain(_FINAL_EDGE * tuning.edge, sureness, bins, differences, focus)
 
@@ -90,7 +91,7 @@ class Sketchpad:
         else:
             colours = fit_colours(painted, self._affinity)
         result = self._solve(colours.terrain(self.bins, self._tuning), self._fine, numbered)
-        return Draft(colours, blur(_doubt(result, self._fine), [1.0] * seeds.ndim))
+        return Draft(colours, _doubt(result, self._fine))
 
     def _refit(
         self, seeds: NDArray[np.int32], painted: Histograms
@@ -100,27 +101,20 @@ class Sketchpad:
         # The first guess is made on distance alone, so no accident of colour can mislead it.
         guess = self._solve(Terrain(0.0), self._coarse, shrink_seeds(seeds, self._steps))
         frame = find_frame(seeds, painted, guess, self._steps) if tuning.frame else None
-
-        def learn(guess: Result, outline_share: float) -> tuple[ColourModel, NDArray[np.int32]]:
-            learnt = self._won_colours(guess, len(painted), outline_share)
+        for remaining in reversed(range(tuning.refits)):
+            learnt = self._won_colours(guess, len(painted))
             colours = fit_colours(normalised(learnt + _SEED_WEIGHT * painted), self._affinity)
-            return colours, frame.added_to(seeds, colours, self.bins) if frame else seeds
-
-        colours, framed = learn(guess, 0.0)
-        for _ in range(tuning.refits - 1):
-            terrain = colours.terrain(self._coarse_bins, tuning, _ROUGH)
-            guess = self._solve(terrain, self._coarse, shrink_seeds(framed, self._steps))
-            colours, framed = learn(guess, tuning.outline_share)
+            framed = frame.added_to(seeds, colours, self.bins) if frame else seeds
+            if remaining:
+                terrain = colours.terrain(self._coarse_bins, tuning, _ROUGH)
+                guess = self._solve(terrain, self._coarse, shrink_seeds(framed, self._steps))
         return colours, framed
 
-    def _won_colours(self, guess: Result, label_count: int, outline_share: float) -> Histograms:
+    def _won_colours(self, guess: Result, label_count: int) -> Histograms:
         """The colours of the pixels that each label clearly won on the coarse level."""
         claims = guess.probabilities
         claims = claims / claims.mean(tuple(range(1, claims.ndim)), keepdims=True) ** _BALANCE
         weights = np.square(np.maximum(2 * claims.max(0) / claims.sum(0) - 1, 0))
-        if outline_share:
-            near = blur(_doubt(guess, self._coarse), [_OUTLINE_REACH] * weights.ndim)
-            weights *= 1 - outline_share + outline_share * near / max(near.mean(), 1e-6)
         shape = self._fine.shape
         ranks = repeat_blocks(guess.label_ids[claims.argmax(0)] - 1, self._steps, shape)
         return histograms(ranks, self.bins, label_count, enlarge(weights, self._steps, shape))
@@ -139,4 +133,4 @@ def _doubt(result: Result, level: Level) -> Floats:
         tails, heads = step_slices(step)
         outline = result.labels[tails] != result.labels[heads]
         doubt[tails][outline] = doubt[heads][outline] = 1
-    return doubt
+    return blur(doubt, [1.0] * doubt.ndim)

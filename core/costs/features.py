@@ -72,7 +72,7 @@ def noise_level(features: Floats) -> float:
     sample = flat.take(sample_places(flat.shape[1], _COLOUR_SAMPLES), 1)
     low, high = np.quantile(sample, [0.001, 0.999], 1)
     noise = _noise(lambda places: flat.take(places, 1), flat.shape[1])
-    return float(np.linalg.norm(noise) / max(np.linalg.norm(high - low), 1e-6))
+    return math.hypot(*noise) / max(math.hypot(*(high - low)), 1e-6)
 
 
 def sample_places(count: int, most: int) -> NDArray[np.intp]:

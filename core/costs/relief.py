@@ -76,12 +76,12 @@ def _on_backdrop(
     if not linking:  # With links, the nearest seed may well lie on another object.
         heights = dots.blur(dots.enlarged(shrink(relief, dots.steps)[dots.nearest]), _HEIGHT_BLUR)
         relief /= np.maximum(heights, _LEAST_SEED_HEIGHT) ** tuning.own_height
-        radii = np.minimum(dots.distance / dots.radius, _FADING_REACH)
+        radii: Floats = np.minimum(dots.distance / dots.radius, _FADING_REACH)
         relief -= dots.enlarged(tuning.fading * radii)
     detail = relief - dots.blur(relief, _OBJECT_SURROUND)
     relief += tuning.sharpening * _OBJECT_SHARPENING * detail
 
-    side = np.tanh((relief - _OUTLINE_HEIGHT) / _OUTLINE_WIDTH)
+    side: Floats = np.tanh((relief - _OUTLINE_HEIGHT) / _OUTLINE_WIDTH)
     bins = np.rint((side + 1) * (len(_SIDES) - 1) / 2).astype(np.uint8)
     differences = _OUTLINE_WALL / 2 * np.abs(_SIDES[:, None] - _SIDES)
     resembles = None

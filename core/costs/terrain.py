@@ -26,7 +26,7 @@ HIGHEST_WALL = 25.0
 
 @dataclass(frozen=True, eq=False)
 class Terrain:
-    """``wall(i, j) = edge_weight * edge(i, j) + focus * differences[bins[i], bins[j]]``."""
+    """``wall(i, j) = focus * (edge_weight * edge(i, j) + differences[bins[i], bins[j]])``."""
 
     edge_weight: float
     sureness: Floats | None = None
@@ -89,8 +89,8 @@ def _weigh(
     edge_weight, lean, toward_doubt, from_doubt = weights
     for i in range(start, stop):
         j = i + shift
-        wall = edge_weight * edges[i] + (focus[i] + focus[j]) / 2 * differences[bins[i], bins[j]]
-        wall = min(wall, HIGHEST_WALL)
+        wall = edge_weight * edges[i] + differences[bins[i], bins[j]]
+        wall = min(wall * (focus[i] + focus[j]) / 2, HIGHEST_WALL)
         loss = np.float64(sureness[i]) - sureness[j]
         tilt = lean * wall * np.sign(loss)
         forth[i] = toll + wall + tilt + max(toward_doubt * loss, -from_doubt * loss)

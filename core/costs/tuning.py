@@ -10,7 +10,7 @@ class Tuning:
     # The features.
     curve: float = 2.5
     """Values from 0 to 1 become ``log(1 + curve * value)``; 0 leaves them straight."""
-    lightness: float = 0.4
+    lightness: float = 0.35
     """The weight of lightness beside colour."""
     denoising: float = 12.0
     """Pixels of blur for each unit of noise, as a share of the image's range."""
@@ -18,7 +18,7 @@ class Tuning:
     """Edges are divided by their local mean plus this many global means."""
 
     # Strokes.
-    edge: float = 2.8
+    edge: float = 3.3
     """The wall of an average edge."""
     difference: float = 35.0
     """The wall between colours that point to different labels."""
@@ -28,12 +28,10 @@ class Tuning:
     """How often the colours are fitted again, to a rough segmentation."""
     frame: bool = True
     """Whether drafts give the image's frame to a label that surrounds the others."""
-    outline_share: float = 0.9
-    """The share of a refit's samples that is taken from near the rough outlines."""
-    draft_doubt: float = 5.0
+    draft_doubt: float = 9.0
     """The climb from inside the draft's regions to their outlines."""
     far_focus: float = 0.2
-    """How much colour still counts far from the draft's outlines."""
+    """How much the image still counts far from the draft's outlines."""
 
     # Crowds.
     crowds: bool = True
