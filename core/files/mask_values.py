@@ -22,6 +22,9 @@ from dprobws.core.labels import Label, default_label, hex_colour, labels_for
 
 MAX_ID = 2**31 - 1
 _DARKEST_VISIBLE = 32
+_OFF_GROUND = 16  # How far from black or white a ground may be, in any channel.
+_SAMPLE = 250_000
+_WEB_STEP = 51  # Between the colours of the fixed palette that programs dither to.
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,14 +60,27 @@ def from_indices(
     if indices.max() >= len(palette):
         return Mask(indices)
     counts = np.bincount(indices.ravel())
-    if not certain and _is_squeezed(indices, palette, counts, is_truth):
-        return from_paint(palette[indices], is_truth)
+    if not certain:
+        _refuse_dither(indices, palette, counts)
+        if _is_squeezed(indices, palette, counts, is_truth):
+            return from_paint(palette[indices], is_truth)
     used = np.flatnonzero(counts[1:]) + 1
     colours = palette[used, :3]
     telling = len(np.unique(colours, axis=0)) == len(used) and np.all(
         colours.max(axis=1) >= _DARKEST_VISIBLE
     )
     return Mask(indices, _coloured(used, colours) if telling else ())
+
+
+def _refuse_dither(indices: NDArray[Any], palette: NDArray[np.uint8], counts: NDArray[Any]) -> None:
+    if np.any(palette[np.flatnonzero(counts)] % _WEB_STEP):
+        return
+    own, left, above = indices[..., 1:, 1:-1], indices[..., 1:, :-2], indices[..., :-1, 1:-1]
+    changes = own != left
+    specks = changes & (own != above) & (own != indices[..., 1:, 2:])
+    steps = np.abs(palette[own[specks]].astype(int) - palette[left[specks]]).max(axis=1)
+    if np.count_nonzero(steps == _WEB_STEP) > max(30, np.count_nonzero(changes) / 10):
+        raise InputError("its colours are dithered, which splits each label: save it as RGB PNG")
 
 
 def _is_squeezed(
@@ -81,11 +97,14 @@ def _is_squeezed(
         if is_mask or np.array_equal(greys, used) or greys.max() < _DARKEST_VISIBLE:
             return True
     commonest = int(counts.argmax())
-    ground = tuple(palette[commonest].tolist()) if palette[commonest, 3] else CLEAR
-    if ground not in (BLACK, WHITE, CLEAR):
+    ground = _as_ground(palette[commonest])
+    if ground is None:
         return False
     if commonest == 0:
-        return len(used) > 3 and Painting(palette[indices], ground).is_soft
+        if len(used) <= 3:
+            return False
+        painting = _on_its_ground(palette[indices])
+        return painting.is_soft and painting.hues_run_on
     if ground == WHITE and (not counts[0] or tuple(palette[0]) == BLACK):
         # White on black is also how a mask shows a large object.
         return not is_truth and _is_white_ground(indices == commonest)
@@ -102,20 +121,27 @@ def from_paint(values: NDArray[Any], is_truth: bool) -> Mask:
         values = values[..., :1]
     if values.shape[-1] == 1:
         return _from_grey(whole_numbers(values[..., 0]), is_truth)
-    rgba = _rgba(values)
-    return _from_strokes(Painting(rgba, _ground(rgba)))
+    painting = _on_its_ground(_rgba(values))
+    mask = _from_strokes(painting)
+    if not is_truth and painting.coverage == 1 and painting.counts.max() > 0.7 * mask.ids.size:
+        ground = hex_colour(painting.colours[painting.counts.argmax()])
+        raise InputError(f"its ground is {ground}: paint on black, white or transparent")
+    return mask
 
 
 def _from_grey(greys: NDArray[Any], is_truth: bool) -> Mask:
     brightest = int(greys.max())
     if greys.dtype.kind != "u" or greys.itemsize > 2 or brightest < full_scale(greys.dtype) / 4:
         return Mask(greys)
-    on_white = not is_truth and _is_white_ground(greys == full_scale(greys.dtype))
-    painting = Painting(_rgba(greys[..., None]), WHITE if on_white else BLACK)
+    paper = _usual(greys)
+    pale = full_scale(greys.dtype) - paper < _OFF_GROUND
+    on_white = not is_truth and pale and _is_white_ground(greys == paper)
+    rgba = _rgba(greys[..., None])
+    painting = _on_its_ground(rgba) if on_white else Painting(rgba, BLACK)
     if painting.is_soft or painting.is_speckled or (on_white and greys.itemsize == 1):
         return _from_strokes(painting)
     if on_white:
-        return Mask(np.where(greys == brightest, 0, greys + (greys.min() == 0)).astype(greys.dtype))
+        return Mask(np.where(greys == paper, 0, greys + (greys.min() == 0)).astype(greys.dtype))
     return Mask(greys)
 
 
@@ -146,12 +172,31 @@ def _coloured(ids: NDArray[Any], colours: NDArray[np.uint8]) -> tuple[Label, ...
     )
 
 
-def _ground(rgba: NDArray[np.uint8]) -> Colour:
+def _on_its_ground(rgba: NDArray[np.uint8]) -> Painting:
     if not rgba[..., 3].all():
-        return CLEAR
+        return Painting(rgba, CLEAR)
     codes = colour_codes(rgba)
+    usual = np.array([_usual(codes)]).view(np.uint8)
+    if _as_ground(usual) and np.count_nonzero(codes == colour_codes(usual)) > codes.size / 4:
+        return Painting(rgba, tuple(usual.tolist()))
     black, white = (int(np.sum(codes == colour_codes(colour))) for colour in (BLACK, WHITE))
-    return WHITE if white > max(black, codes.size / 4) else BLACK
+    return Painting(rgba, WHITE if white > max(black, codes.size / 4) else BLACK)
+
+
+def _usual(values: NDArray[Any]) -> Any:
+    """The commonest value in an even sample."""
+    sample = values.flat[:: 1 + values.size // _SAMPLE]
+    distinct, counts = np.unique(sample, return_counts=True)
+    return distinct[counts.argmax()]
+
+
+def _as_ground(colour: NDArray[np.uint8]) -> Colour | None:
+    """Colour management and palettes leave a ground a little off black or white."""
+    if not colour[3]:
+        return CLEAR
+    return next(
+        (g for g in (BLACK, WHITE) if np.abs(colour - np.array(g)).max() < _OFF_GROUND), None
+    )
 
 
 def _is_white_ground(white: NDArray[np.bool_]) -> bool:

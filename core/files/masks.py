@@ -15,7 +15,7 @@ from dprobws.core.files.planes import Plane, load_plane
 from dprobws.core.files.readers.source import Source
 
 _LOSSY = "lossy compression such as JPEG blurs the colours of labels: save them as PNG or TIFF"
-_PICTURE_LEVELS, _PICTURE_CHANGES = 32, 200
+_PICTURE_LEVELS, _PICTURE_CHANGES, _PATCH_CORNERS = 32, 200, 4
 
 
 def read_labels(path: PathLike, plane: Plane = None, axes: str | None = None) -> NDArray[Any]:
@@ -125,4 +125,9 @@ def _looks_like_a_picture(ids: NDArray[Any]) -> bool:
     changes = np.count_nonzero(touching & (left != right))
     share = 0.2 if touching.mean() > 0.9 else 0.4  # Stricter where nothing is left unmarked.
     restless = changes > max(_PICTURE_CHANGES, share * np.count_nonzero(touching))
-    return bool(restless and len(np.unique(ids)) > _PICTURE_LEVELS)
+    if not restless or (levels := len(np.unique(ids))) <= _PICTURE_LEVELS:
+        return False
+    # Many small labels change often too, but each is one patch, which has few top left corners.
+    own = ids[..., 1:, 1:]
+    corners = np.count_nonzero((own != 0) & (own != ids[..., 1:, :-1]) & (own != ids[..., :-1, 1:]))
+    return bool(corners > _PATCH_CORNERS * levels or changes > 0.9 * np.count_nonzero(touching))

@@ -75,14 +75,33 @@ class Painting:
     @property
     def is_speckled(self) -> bool:
         """Whether bold strokes lie in the barely visible noise that JPEG leaves."""
-        if len(self.colours) < 32 or self.strengths.max() < _BOLD:
+        if self.strengths.max(initial=0) < _BOLD:
             return False
         noise = self.strengths < _BARELY_THERE
-        if noise.sum() < 3 or self.counts[noise].sum() < 0.08 * len(self.places):
+        noisy = self.counts[noise].sum()
+        if noisy < 10:
+            return False
+        # At high quality there are few colours, but the strokes flicker by a level or two as well.
+        steps = self.slopes[self.strengths[self.kinds] >= FAINT]
+        steps = steps[steps > 0]
+        flickers = np.count_nonzero(steps < 2 * _BARELY_THERE) > max(4, len(steps) / 2)
+        if flickers and self.flat[noise[self.kinds]].mean() < 0.1:
+            return True
+        if len(self.colours) < 32 or noise.sum() < 3 or noisy < 0.08 * len(self.places):
             return False
         # Small ids lie in patches. Noise lies in specks, or in ripples round the strokes.
         specks = np.count_nonzero(noise[self.kinds] & (self.slopes < 0))
         return bool(specks > 30 or self.share_by_colour(self.slopes > 0)[noise].min() > 0.5)
+
+    @property
+    def hues_run_on(self) -> bool:
+        """Whether touching colours are mostly alike in hue, as blends are and labels are not."""
+        kinds = self.image_of(self.kinds + 1, np.int32)
+        upper, lower = kinds[..., :-1, :], kinds[..., 1:, :]
+        meet = (upper != lower) & (upper > 0) & (lower > 0)
+        hues = self.vectors / self.strengths[:, None]
+        cosines = np.sum(hues[upper[meet] - 1] * hues[lower[meet] - 1], axis=1)
+        return bool(np.count_nonzero(cosines > 0.95) >= 0.4 * len(cosines))
 
     def share_by_colour(self, marked: NDArray[np.bool_]) -> NDArray[np.float64]:
         return np.bincount(self.kinds[marked], minlength=len(self.counts)) / self.counts

@@ -15,6 +15,7 @@ SHAPE = (90, 120)
 LINES = [[(10, 10), (60, 30), (110, 12)], [(15, 48), (100, 52)], [(12, 80), (50, 68), (105, 78)]]
 PRIMARIES = [(255, 0, 0), (0, 200, 0), (0, 0, 255)]
 GROUNDS = {"black": (0, 0, 0, 255), "white": (255, 255, 255, 255), "clear": (9, 99, 9, 0)}
+GROUNDS |= {"off-white": (252, 252, 248, 255), "off-black": (2, 1, 2, 255)}
 
 
 def coverage(line, width=5, soft=False, blur=0):
@@ -62,8 +63,10 @@ ENCODINGS = {
     "grey-opaque.png": Image.fromarray(SEEDS).convert("LA").save,
     "grey-on-clear.png": Image.fromarray(np.dstack([SEEDS, (SEEDS > 0) * np.uint8(255)])).save,
     "grey-on-white.png": Image.fromarray(np.where(SEEDS, SEEDS, 255)).save,
+    "grey-on-off-white.png": Image.fromarray(np.where(SEEDS, SEEDS, 254)).save,
     "from-zero-on-white.png": Image.fromarray(SEEDS - np.uint8(1)).save,
     "palette.png": indexed(SEEDS, [(0, 0, 0), *PRIMARIES[::-1]]).save,
+    "web-colours.png": indexed(SEEDS, [(0, 0, 0), (51, 0, 0), (0, 51, 0), (0, 0, 51)]).save,
     "palette.tif": indexed(SEEDS, [(0, 0, 0), *PRIMARIES[::-1]]).save,
     "palette-on-white.png": indexed(SEEDS, [(255, 255, 255), (0, 0, 0), *PRIMARIES[:2]]).save,
     "ground-last.png": indexed(3 - SEEDS, [*PRIMARIES[::-1], (255, 255, 255)]).save,
@@ -145,11 +148,40 @@ def test_strokes_that_could_be_one_label_or_two_are_refused(tmp_path):
         read_labels(tmp_path / "a.png")
 
 
-@pytest.mark.parametrize("ground", ["black", "white"])
+@pytest.mark.parametrize("ground", GROUNDS)
 def test_soft_strokes_squeezed_into_a_palette(tmp_path, ground):
     covers = [coverage(line, 6, True) for line in LINES]
-    painted(PRIMARIES, ground, covers).convert("RGB").save(tmp_path / "a.gif")
-    assert_strokes(read_labels(tmp_path / "a.gif"), covers, [1, 2, 3])
+    image = painted(PRIMARIES, ground, covers)
+    image.quantize().save(tmp_path / "a.png")
+    assert_strokes(read_labels(tmp_path / "a.png"), covers, [1, 2, 3])
+    if ground != "clear":
+        image.convert("RGB").save(tmp_path / "a.gif")
+        assert_strokes(read_labels(tmp_path / "a.gif"), covers, [1, 2, 3])
+
+
+@pytest.mark.parametrize("ground", ["black", "white"])
+def test_dither_is_named_as_the_cause(tmp_path, ground):
+    image = painted(["#ed1c24", "#22b14c"], ground, map(coverage, LINES[:2]))
+    image.convert("RGB").convert("P").save(tmp_path / "a.png")
+    with pytest.raises(InputError, match="dithered"):
+        read_labels(tmp_path / "a.png")
+
+
+def test_a_coloured_ground_is_no_seed_but_may_be_a_true_label(tmp_path):
+    Image.fromarray(np.uint8([(90, 120, 150), *PRIMARIES])[SEEDS]).save(tmp_path / "a.png")
+    with pytest.raises(InputError, match="ground is #5a7896"):
+        read_labels(tmp_path / "a.png")
+    assert np.unique(read_truth(tmp_path / "a.png")).tolist() == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("greys", [(0, 255, 255, 255), (0, 128, 255, 60), (255, 0, 128, 0)])
+@pytest.mark.parametrize("quality", [95, 98, 100])
+def test_the_faintest_jpeg_noise_makes_no_labels(tmp_path, greys, quality):
+    Image.fromarray(np.uint8(greys)[SEEDS]).save(tmp_path / "a.jpg", quality=quality)
+    with Image.open(tmp_path / "a.jpg") as decoded:
+        decoded.save(tmp_path / "a.png")
+    with pytest.raises(InputError, match="JPEG"):
+        read_labels(tmp_path / "a.png")
 
 
 @pytest.mark.parametrize("ground", ["black", "white"])
@@ -172,6 +204,21 @@ def test_scattered_ids_are_not_taken_for_soft_edges(tmp_path, density, count, dt
     rng = np.random.default_rng(0)
     ids = (rng.integers(1, count + 1, SHAPE) * (rng.random(SHAPE) < density)).astype(dtype)
     Image.fromarray(ids).save(tmp_path / "a.png")
+    np.testing.assert_array_equal(read_labels(tmp_path / "a.png"), ids)
+
+
+def test_hundreds_of_small_touching_labels_are_seeds(tmp_path):
+    ids = np.kron(np.arange(1, 401).reshape(20, 20), np.ones((3, 3))).astype(np.uint16)
+    Image.fromarray(ids).save(tmp_path / "a.png")
+    np.testing.assert_array_equal(read_seeds(tmp_path / "a.png").ids, ids)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_crowded_hairlines_in_a_palette_keep_their_indices(tmp_path, seed):
+    rng, ids = np.random.default_rng(seed), np.zeros((40, 60), np.uint8)
+    for id, (row, column) in enumerate(rng.integers(0, ids.shape, (150, 2)), 1):
+        ids[row, column : column + 20] = id
+    indexed(ids, [(0, 0, 0), *rng.integers(0, 256, (255, 3))]).save(tmp_path / "a.png")
     np.testing.assert_array_equal(read_labels(tmp_path / "a.png"), ids)
 
 
