@@ -20,6 +20,9 @@ from dprobws.core.errors import ConvergenceError, InputError
 from dprobws.core.files.atomic import check_output
 from dprobws.core.result import METHODS
 
+# How R, pandas, databases and spreadsheets write a missing value, though each could be a name.
+_MISSING = {"NA", "N/A", "#N/A", "n/a", "nan", "NaN", "NULL", "null", "None", "?"}
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -79,4 +82,7 @@ def run(arguments: argparse.Namespace) -> int:
     for kind, names in ("nodes", named.node_names), ("labels", named.label_names):
         if pair := lookalikes(names):
             print(f"dprobws: note: {pair[0]!r} and {pair[1]!r} are two {kind}", file=sys.stderr)
+    for name in _MISSING.intersection(named.label_names):
+        note = f"{name!r} was read as a label; for no seed, leave the cell empty"
+        print(f"dprobws: note: {note}", file=sys.stderr)
     return 0

@@ -28,10 +28,9 @@ MAX_BYTES = 2**29
 _BYTES_PER_ROW = 400
 _SAMPLE_LINES = 200
 _DELIMITERS = "\t;,| "
-_COMMENT = re.compile(r"\s*[#%]")
 _TAG = re.compile(r"\s*[#%][^\W\d].*[\t;,|]")  # Such as "#python,#numpy", which names two nodes.
 _UNDIRECTED = re.compile(r"^# Undirected graph", re.MULTILINE)
-_RULE = re.compile(r"[-`]*")  # Blank rows, and the lines that typed tables are ruled with.
+_RULE = "-`"  # What typed tables are ruled with.
 _LAST_LINE = "\0"  # No table holds it, so only an open quote can draw it into a cell.
 _DECIMAL_POINT = re.compile(r"[-+]?([1-9]\d{0,2}([,\s]\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?")
 _SWAP_MARKS = str.maketrans(",.", ".,")
@@ -106,6 +105,8 @@ def read_table(path: PathLike, is_header: Callable[[Row], bool]) -> Table:
         require_memory(_BYTES_PER_ROW * line_count, line_count, "Reading it", "lines")
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    if _LAST_LINE in text:
+        raise InputError(f"{path}: it holds a NUL character, so it is not a table of text")
     if text.startswith("%%MatrixMarket"):
         raise InputError(f"{path}: this is a Matrix Market file, not a table: save it as CSV")
     rows: list[Row] = []
@@ -118,7 +119,7 @@ def read_table(path: PathLike, is_header: Callable[[Row], bool]) -> Table:
             if row and row[-1].endswith(_LAST_LINE):
                 if reader.line_num > line:
                     raise InputError(f"{path}: line {line}: a quote is never closed")
-            elif not _RULE.fullmatch("".join(row)):
+            elif "".join(row).strip(_RULE):
                 rows.append(row)
                 lines.append(line)
             line = reader.line_num + 1
@@ -126,6 +127,9 @@ def read_table(path: PathLike, is_header: Callable[[Row], bool]) -> Table:
                 report("Reading a table", line / (line_count + 3))
     except csv.Error as error:
         raise InputError(f"{path}: not a table from line {line} on: {error}") from None
+    if rows and not any(row[0] for row in rows):  # A spreadsheet's blank margin.
+        margin = min(row.index(next(filter(None, row))) for row in rows)
+        rows = [row[margin:] for row in rows]
     if rows and lines[0] > 1 and not is_header(rows[0]):
         # SNAP and NumPy write the header as the last comment.
         comment = text.split("\n", lines[0] - 1)[-2].lstrip("#%")
@@ -143,22 +147,19 @@ def _read_text(path: PathLike) -> str:
             data = file.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
             raise InputError(f"{path}: a table may hold at most {MAX_BYTES // 2**20} MiB of text")
-        text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
+        return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"{path}: cannot be read: {cause}") from None
     except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise InputError(f'{path}: this is not UTF-8 text: save it as "CSV UTF-8"')
-    return text
+        raise InputError(f'{path}: this is not UTF-8 text: save it as "CSV UTF-8"') from None
 
 
 def _lines(text: str, delimiter: str) -> Iterator[str]:
     """Every line, with comments left blank so that lines keep their numbers."""
     for match in re.finditer(r".*\n|.+", text):
         line = match[0]
-        if _COMMENT.match(line) and (delimiter == " " or not _TAG.match(line)):
+        if line.lstrip()[:1] in ("#", "%") and (delimiter == " " or not _TAG.match(line)):
             yield "\n"
         else:
             yield line.replace("\t", " ") if delimiter == " " else line
@@ -169,10 +170,11 @@ def _reader(lines: Iterable[str], delimiter: str) -> Any:
 
 
 def _tidy(cells: Iterable[str]) -> Row:
-    row = [sys.intern(cell.strip()) for cell in cells]  # Names repeat, so this saves memory.
-    while row and not row[-1]:
-        row.pop()
-    return tuple(row)
+    row = tuple(map(sys.intern, map(str.strip, cells)))  # Names repeat, so this saves memory.
+    end = len(row)
+    while end and not row[end - 1]:
+        end -= 1
+    return row[:end]
 
 
 def _choose_delimiter(text: str, is_header: Callable[[Row], bool]) -> str:

@@ -13,6 +13,7 @@ Roles = Mapping[str, str]
 """For each column that matters, a pattern of its usual titles. The first two are required."""
 
 _TITLE_ROWS = 20
+_LETTER_TITLES = ("u", "v"), ("i", "j")
 _NUMBER = re.compile(r"[-+−]?[\d.,\s]+(e[-+]?\d+)?|inf|nan", re.IGNORECASE)
 
 
@@ -41,6 +42,8 @@ def split_header(table: Table, roles: Roles, other: Table) -> tuple[Row, dict[st
     head = {index: table.rows[index] for index in top}
     first = min(head)
     found = next((index for index, row in head.items() if is_header(roles, row)), None)
+    if found is not None and any(map(is_number, head[found])):
+        found = None  # Such as "start,end,3", unless those words occur nowhere else.
     if found != first:
         uses = Counter(chain.from_iterable(table.rows))
         # Below rows of data, "from,to" is one more of them.
@@ -67,7 +70,7 @@ def _unfamiliar_header(table: Table, roles: Roles, lone: list[int]) -> int | Non
     if not lone:
         return None
     for index in reversed(lone):
-        if _titled(roles, table.rows[index]):
+        if _titled(roles, table.rows[index]) or table.rows[index][:2] in _LETTER_TITLES:
             return index
         for position, title in enumerate(table.rows[index]):
             cells = list(filter(None, table.column(position)[index + 1 :]))

@@ -59,6 +59,7 @@ def read_graph(edges: PathLike, labels: PathLike) -> LabelledGraph:
     _refuse_wide_rows(edge_rows, len(header) or 3, _EDGE_ROLES)
     sources, targets = (_names(edge_rows, columns, role) for role in ("source", "target"))
     costs = _costs(edge_rows, header, columns)
+    both_ways = _undirected_rows(edge_rows, header)
 
     header, columns, label_rows = split_header(all_labels, _LABEL_ROLES, all_edges)
     _refuse_wide_rows(label_rows, len(header) or 2, _LABEL_ROLES)
@@ -80,8 +81,8 @@ def read_graph(edges: PathLike, labels: PathLike) -> LabelledGraph:
                 raise label_rows.error(row, f"node {quoted(name)} has two labels, {both}")
             seeds[nodes[name]] = ids[label] + 1
     graph = Graph.from_edges(len(node_names), tails, heads, costs)
-    if all_edges.undirected:
-        graph = graph.with_edges(heads, tails, costs)
+    if both_ways.any():
+        graph = graph.with_edges(heads[both_ways], tails[both_ways], costs[both_ways])
     return LabelledGraph(graph, seeds, node_names, label_names)
 
 
@@ -138,6 +139,14 @@ def _costs(table: Table, header: Row, columns: dict[str, int]) -> NDArray[np.flo
     for row in np.flatnonzero(~(costs > -np.inf))[:1]:
         raise table.error(row, f"{rule}, not {quoted(table.rows[row][position])}")
     return costs
+
+
+def _undirected_rows(table: Table, header: Row) -> NDArray[np.bool_]:
+    """All if SNAP's comment says so, or those that Gephi's column "Type" marks."""
+    titles = [simplified(title) for title in header]
+    if table.undirected or "type" not in titles:
+        return np.full(len(table.rows), table.undirected)
+    return np.array([cell.lower() == "undirected" for cell in table.column(titles.index("type"))])
 
 
 def _refuse_strangers(

@@ -41,6 +41,11 @@ def test_the_best_forest_gives_the_second_seed_one_node(run, options):
     assert {node for node, row in run(options).items() if row == ("right", 1)} == {"7", "8"}
 
 
+def test_a_label_that_may_mean_missing_gets_a_note(run, capsys):
+    assert run(edges="a,b\n", labels="node,label\na,NA\nb,x\n")["a"] == ("NA", 1)
+    assert "'NA' was read as a label" in capsys.readouterr().err
+
+
 def test_direction_and_teleporting(run):
     chain = {"edges": "a,b,3\nb,c\nb,end\n", "labels": "a,first\nc,last\n"}
     assert run(**chain)["b"] == ("last", 1)

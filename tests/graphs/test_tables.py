@@ -53,6 +53,7 @@ SAVED = {
     ),
     "ruled": lambda text: "```\n" + text.replace("\n", "\n--,--\n", 1) + "```\n",
     "notes": lambda text: text.replace("\n", ',"a note,\non two lines"\n'),
+    "margin": lambda text: "".join(f",,{line}\n" for line in text.splitlines()[1:]),
     "header repeated": lambda text: text + text.partition("\n")[0],
 }
 
@@ -74,6 +75,17 @@ def test_snap_files(read, kind, back):
     edges = f"# {kind} graph: a.txt\n# Nodes: 3 Edges: 2\n# FromNodeId\tToNodeId\n0\t1\n1\t2\n"
     found = read(gzip.compress(edges.encode()), "0 0\n2 14\n", name="edges.txt.gz")
     assert found == (sorted([("0", "1", 1), ("1", "2", 1), *back]), {"0": "0", "2": "14"})
+
+
+def test_gephi_marks_single_edges_as_undirected(read):
+    edges = "Source,Target,Type,Weight\nann,bo,Undirected,2\nbo,cy,Directed,3\n"
+    assert read(edges)[0] == [("ann", "bo", 2), ("bo", "ann", 2), ("bo", "cy", 3)]
+
+
+def test_titles_that_are_also_names(read):
+    assert read("u,v\nann,cy\n")[0] == [("ann", "cy", 1)]
+    assert read("u,v\nv,cy\n")[0] == [("u", "v", 1), ("v", "cy", 1)]
+    assert read("start,end,3\nend,cy,1\n")[0] == [("end", "cy", 1), ("start", "end", 3)]
 
 
 def test_names_are_text(read):
