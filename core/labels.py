@@ -1,8 +1,10 @@
 """What a label is called and how it is drawn."""
 
 import colorsys
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,6 +58,12 @@ def labels_for(ids: Iterable[int], known: Iterable[Label] = ()) -> tuple[Label, 
     """A label for each id: the one among `known`, or else the default."""
     by_id = {label.id: label for label in known}
     return tuple(by_id.get(int(id)) or default_label(id) for id in ids)
+
+
+def border_counts(ids: NDArray[Any]) -> Counter[int]:
+    """Each id's pixels on the picture's border, which tells a background that nobody has marked."""
+    border = np.concatenate([ids[..., [0, -1], :].ravel(), ids[..., [0, -1]].ravel()])
+    return Counter(border.tolist())
 
 
 def colour_table(labels: Iterable[Label], size: int) -> NDArray[np.uint8]:

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dprobws.core import metrics
-from dprobws.core.labels import Label
+from dprobws.core.labels import Label, border_counts
 from dprobws.core.progress import report
 from dprobws.core.rendering.lookup import look_up
 
@@ -62,7 +62,8 @@ class Truth:
 
         Not scored: 128 in a mask of 0, 128 and 255; else 255 (void) beside small ids, or 0 (lines
         between regions) beside several others, unless a label stands for that value.
-        Background: the value of the label so marked, or else 0.
+        Background: the value of the label so marked, or else 0; in a mask with no 0, the value that
+        holds over twice as much of the border as any other.
         """
         present = set(np.unique(values).tolist())
         unscored = 128 if present == _TRIMAP else None
@@ -77,6 +78,9 @@ class Truth:
         marked = [
             meanings[label.id] for label in labels if label.background and label.id in meanings
         ]
+        if not marked and 0 not in present:
+            (first, most), *others = border_counts(values).most_common(2)
+            marked = [first] if all(most > 2 * count for _, count in others) else []
         scored = present - {unscored}
         return cls(values, meanings, unscored, tuple(sorted(scored - set(marked or [0]) or scored)))
 

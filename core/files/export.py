@@ -16,7 +16,7 @@ from dprobws.core.files.picture import Picture, size_text
 from dprobws.core.files.writers.names import file_name_for
 from dprobws.core.files.writers.rasters import write_ids
 from dprobws.core.files.writers.segmentation import Segmentation
-from dprobws.core.labels import Label, labels_for
+from dprobws.core.labels import Label, border_counts, labels_for
 from dprobws.core.progress import report
 from dprobws.core.result import Result
 
@@ -144,11 +144,5 @@ def _exported_labels(
         return tuple(label for label in labels if label.id in only)
     left_out = {label.id for label in labels if label.background}
     if not left_out and format.subject == "cut-out" and len(labels) > 1:
-        left_out = {_commonest_on_border(result.labels)}
+        left_out = {id for id, _ in border_counts(result.labels).most_common(1)}
     return tuple(label for label in labels if label.id not in left_out)
-
-
-def _commonest_on_border(ids: NDArray[Any]) -> int:
-    border = np.concatenate([ids[..., [0, -1], :].ravel(), ids[..., [0, -1]].ravel()])
-    values, counts = np.unique(border, return_counts=True)
-    return int(values[counts.argmax()])

@@ -56,3 +56,9 @@ def test_a_perfect_answer_scores_perfectly_also_when_sampled(monkeypatch):
     assert truth.scores(values + 1) == pytest.approx((1, 1, 1, 0, 0, False))
     monkeypatch.setattr(truth_module, "SAMPLED_ABOVE", 500)
     assert truth.scores(values + 1) == pytest.approx((1, 1, 1, 0, 0, True))
+
+
+def test_a_mask_with_no_zero_has_its_background_on_the_border():
+    nuclei, halves = np.pad(strip(2, 1, 3), 1, constant_values=1), strip(1, 1, 2, 2)
+    assert Truth.matched(nuclei, nuclei).objects == (2, 3)
+    assert Truth.matched(halves, halves).objects == (1, 2)
