@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
+from dprobws.core.comparison.fonts import font_for
 from dprobws.core.comparison.table import Table
 from dprobws.core.rendering.colours import Bytes
 from dprobws.core.rendering.legends import ColourBar, Swatch
@@ -70,9 +70,9 @@ def _draw_swatches(pen: ImageDraw.ImageDraw, left: int, top: int, swatches: list
     for position, (full_name, colour) in enumerate(swatches):
         name = " ".join(full_name.split())[:_LONGEST_NAME]
         rest = len(swatches) - position
-        needed = _SWATCH + 6 + _font(17).getlength(name)
+        needed = _SWATCH + 6 + _length(name, 17)
         if middle > top and rest > 1:
-            needed += _font(17).getlength(f"  and {rest} more")
+            needed += _length(f"  and {rest} more", 17)
         if x + needed > left + PANEL_SIDE:
             if middle > top:
                 _write(pen, (x, middle), f"and {rest} more", 17, _FAINT_INK)
@@ -86,7 +86,7 @@ def _draw_swatches(pen: ImageDraw.ImageDraw, left: int, top: int, swatches: list
 
 def _draw_table(pen: ImageDraw.ImageDraw, top: int, table: Table) -> None:
     lines = [table.header, *table.rows]
-    widths = [max(map(_font(21).getlength, column)) for column in zip(*lines, strict=True)]
+    widths = [max(_length(cell, 21) for cell in column) for column in zip(*lines, strict=True)]
     spare = (_WIDTH - 2 * _MARGIN - _GAP - sum(widths)) / (len(widths) - 1)
     for row, (name, *cells) in enumerate(lines):
         upper = top + row * _TABLE_ROW
@@ -97,7 +97,7 @@ def _draw_table(pen: ImageDraw.ImageDraw, top: int, table: Table) -> None:
         x += widths[0]
         for cell, width in zip(cells, widths[1:], strict=True):
             x += spare + width
-            pen.text((x, middle), cell, ink, _font(21), anchor="rm")
+            pen.text((x, middle), cell, ink, font_for(cell, 21), anchor="rm")
     for row in 1, len(lines):
         y = top + row * _TABLE_ROW
         pen.line((_MARGIN, y, _WIDTH - _MARGIN, y), _RULE)
@@ -107,10 +107,9 @@ def _write(
     pen: ImageDraw.ImageDraw, at: tuple[float, float], text: str, size: int, ink: str = _INK
 ) -> float:
     """Write one line from its left middle, and return where it ends."""
-    pen.text(at, text, ink, _font(size), anchor="lm")
-    return at[0] + _font(size).getlength(text)
+    pen.text(at, text, ink, font_for(text, size), anchor="lm")
+    return at[0] + _length(text, size)
 
 
-@cache
-def _font(size: int) -> Any:
-    return ImageFont.load_default(size)
+def _length(text: str, size: int) -> float:
+    return float(font_for(text, size).getlength(text))

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageFont
 
 from dprobws import InputError, Session
 from dprobws.core.comparison.figure import FIGURE_SUFFIXES, save_comparison
@@ -45,3 +45,16 @@ def test_a_refusal_leaves_no_file(tmp_path):
     with pytest.raises(InputError, match="no seeds"):
         save_comparison(tmp_path / "figure.png", Session(np.zeros((4, 4))).snapshot())
     assert not list(tmp_path.iterdir())
+
+
+def test_names_beyond_english_are_drawn_as_letters(tmp_path):
+    try:
+        ImageFont.truetype("DejaVuSans.ttf")
+    except OSError:
+        pytest.skip("DejaVu Sans is not installed")
+    session, pages = halves((4, 30)), []
+    for name in "Фон", "Ядр":  # Three empty boxes each, in a font that lacks them.
+        session.rename_label(1, name)
+        save_comparison(tmp_path / "figure.png", session.snapshot())
+        pages.append(Image.open(tmp_path / "figure.png").crop((0, 0, 600, 330)).tobytes())
+    assert pages[0] != pages[1]
