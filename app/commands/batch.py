@@ -15,7 +15,7 @@ from pathlib import Path
 
 from dprobws.app.commands import options
 from dprobws.core.errors import InputError
-from dprobws.core.files.formats import FORMATS, choose_format
+from dprobws.core.files.formats import FORMATS, SUFFIXES, choose_format
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -94,14 +94,18 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _formats(texts: list[str], folder: Path) -> tuple[tuple[str, str, Path], ...]:
     """The name, suffix and folder of each format."""
-    chosen = [text.lower().partition(".") for text in dict.fromkeys(texts)]
-    for name, dot, suffix in chosen:
-        if dot or name not in FORMATS:
-            choose_format(Path(name + dot + suffix), name)
+    chosen = dict.fromkeys(_format(text.lower().lstrip(".")) for text in texts)
     return tuple(
-        (name, dot + suffix, folder / name if len(chosen) > 1 else folder)
-        for name, dot, suffix in chosen
+        (name, suffix, folder / name if len(chosen) > 1 else folder) for name, suffix in chosen
     )
+
+
+def _format(text: str) -> tuple[str, str]:
+    """The name and suffix that "mask", "mask.tif" or "tif" asks for."""
+    if text in FORMATS:
+        return text, ""
+    example = Path(f"name.{text}" if f".{text}" in SUFFIXES else text)
+    return choose_format(example, text.partition(".")[0]).name, example.suffix
 
 
 def _make_folders(outputs: set[Path], inputs: set[Path | None]) -> None:

@@ -82,12 +82,16 @@ FORMATS = {
         ),
     )
 }
+SUFFIXES = tuple(dict.fromkeys(suffix for f in FORMATS.values() for suffix in f.suffixes))
 
 
 def choose_format(path: Path, name: str | None, is_volume: bool = False) -> Format:
-    """The format called `name`, or else the one that the suffix stands for, if it suits `path`."""
-    suffix = path.suffix.lower()
-    if name is None:
+    """The format called `name`, or else the one that the suffix stands for, if it suits `path`.
+
+    A `name` such as "tiff" only repeats the suffix.
+    """
+    suffix, name = path.suffix.lower(), name and name.lower()
+    if name is None or f".{name}" in (_TIFF if suffix in _TIFF else (suffix,)):
         if suffix in (".jpg", ".jpeg"):
             raise InputError(f"{path}: JPEG would blur the labels: use .png, or --format overlay")
         if suffix in _JSON:
@@ -96,7 +100,7 @@ def choose_format(path: Path, name: str | None, is_volume: bool = False) -> Form
             )
         name = next((f.name for f in FORMATS.values() if suffix in f.suffixes), None)
     if name is None:
-        known = ", ".join(dict.fromkeys(s for f in FORMATS.values() for s in f.suffixes))
+        known = ", ".join(SUFFIXES)
         raise InputError(f"{path}: cannot tell the format: end the name in one of {known}")
     if name not in FORMATS:
         raise InputError(f"unknown format {name!r}: choose from {', '.join(FORMATS)}")

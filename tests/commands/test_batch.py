@@ -144,3 +144,13 @@ def test_a_dask_cluster_runs_the_same_jobs(folders, run):
         run(f"batch images seeds -o out --scheduler {cluster.scheduler_address}")
         assert cluster.workers[0].state.executed_count == 2
     assert_outputs(folders)
+
+
+def test_each_method_names_its_own_output_and_a_suffix_is_a_format(folders, run):
+    run("batch images seeds -o out --jobs 1 --method all --format TIF")
+    with Path("out/summary.csv").open(encoding="utf-8") as file:
+        rows = [row for row in csv.DictReader(file) if row["image"] == "a.png"]
+    assert [row["output"] for row in rows] == [f"a-{row['method']}.tif" for row in rows]
+    np.testing.assert_array_equal(dprobws.read_labels("out/a-dprobws.tif"), folders["a"])
+    run("segment image.png seeds.png -o a.tif --format tiff")
+    np.testing.assert_array_equal(dprobws.read_labels("a.tif"), folders["a"])

@@ -117,7 +117,9 @@ def test_an_overlay_tints_only_the_objects(tmp_path):
 
 
 @pytest.mark.parametrize("format", FORMATS.values(), ids=FORMATS)
-@pytest.mark.parametrize("ids", [RING, STACK, RING[:1], RING[:, :1]], ids=lambda a: str(a.shape))
+@pytest.mark.parametrize(
+    "ids", [RING, STACK, RING[:1], RING[:, :1], RING[:1, :1]], ids=lambda a: str(a.shape)
+)
 def test_every_format_and_suffix_writes_even_with_nothing_but_background(tmp_path, format, ids):
     for suffix in format.suffixes_for(ids.ndim == 3):
         options = {"format": format.name, "labels": [GROUND]}

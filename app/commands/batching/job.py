@@ -63,7 +63,11 @@ def _segment_and_export(job: Job) -> Outcome:
             "only": job.only,
             "inputs": job.files.paths,
         }
-        outputs += export(path, results, task.picture, format=name, **options)
+        written = export(path, results, task.picture, format=name, **options)
+        # Every method writes the same number of files.
+        for row, first in zip(rows, written[:: len(written) // len(rows) or 1], strict=False):
+            row.setdefault("output", str(first))
+        outputs += written
     seconds = round(time.perf_counter() - started, 3)
     return Outcome(list(map(str, outputs)), [row | {"seconds": seconds} for row in rows])
 

@@ -12,6 +12,7 @@ from dprobws.app.commands.batching.job import SCORE_NAMES, SUMMARY_NAME, Outcome
 from dprobws.app.commands.batching.pairing import Pairing
 from dprobws.core.files.atomic import atomic_path
 from dprobws.core.files.spreadsheet import write_csv
+from dprobws.core.result import METHOD_TITLES
 
 _STATES = ("done", "skipped", "failed")
 
@@ -42,16 +43,12 @@ class Summary:
         rows: list[dict[str, Any]] = []
         for name, image in self._images.items():
             state, outcome = self._ended[name]
-            output = Path(outcome.outputs[0]).relative_to(folder) if outcome.outputs else None
-            shared = {
-                "image": image.name,
-                "status": state,
-                "output": output and str(output),
-                "error": outcome.error,
-            }
+            shared = {"image": image.name, "status": state, "error": outcome.error}
             rows += [shared | row for row in outcome.rows or [{}]]
         ious = defaultdict(list)
         for row in rows:
+            if row.get("output"):
+                row["output"] = str(Path(row["output"]).relative_to(folder))
             if "iou" in row:
                 ious[row["method"]].append(row["iou"])
         scores = SCORE_NAMES if ious else ()
@@ -59,7 +56,9 @@ class Summary:
         with atomic_path(folder / SUMMARY_NAME) as temporary:
             write_csv(temporary, header, (map(row.get, header) for row in rows))
         for method, values in ious.items():
-            print(f"{method}: mean IoU {fmean(values):.3f} over {len(values)} scored")
+            print(
+                f"{METHOD_TITLES[method]}: mean IoU {fmean(values):.3f} over {len(values)} scored"
+            )
         print(
             ", ".join(f"{self.counts[state]} {state}" for state in _STATES)
             + f": see {folder / SUMMARY_NAME}"

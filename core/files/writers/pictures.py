@@ -47,7 +47,7 @@ def write_cut_out(path: Path, segmentation: Segmentation) -> None:
 
 def write_overlay(path: Path, segmentation: Segmentation) -> None:
     picture = segmentation.picture
-    rgb = np.ascontiguousarray(overlay_image(picture, segmentation.ids, segmentation.labels))
+    rgb = overlay_image(picture, segmentation.ids, segmentation.labels).copy()
     if path.suffix.lower() == ".png":
         _write_colour_png(path, rgb)
     elif path.suffix.lower() in (".tif", ".tiff"):
