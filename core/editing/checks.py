@@ -26,7 +26,9 @@ def picture(image: ArrayLike, volume: bool | None, spacing: Any) -> Picture:
     """A picture that holds its own read-only copy of `image`."""
     pixels = np.asarray(image)
     if volume is None:
-        volume = pixels.ndim > 3 or "Z" in guess_axes(pixels.shape)
+        # Unlike a file's, an array's axes are in a known order, so any thin last one is channels.
+        thin = pixels.ndim == 3 and 2 * pixels.shape[-1] <= min(pixels.shape[:2])
+        volume = pixels.ndim > 3 or ("Z" in guess_axes(pixels.shape) and not thin)
     layout(pixels.shape, pixels.dtype, volume)
     pixels = pixels.astype(pixels.dtype.newbyteorder("="), order="C")
     pixels.flags.writeable = False

@@ -154,6 +154,7 @@ def test_a_stroke_in_a_volume_needs_one_real_slice(points, plane):
 
 def test_channels_and_volumes_are_told_apart():
     assert Session(np.zeros((20, 30, 3))).seeds.shape == (20, 30)
+    assert Session(np.zeros((64, 70, 31))).seeds.shape == (64, 70)
     assert Session(np.zeros((20, 30, 40))).seeds.shape == (20, 30, 40)
     assert Session(np.zeros((20, 30, 40, 2))).seeds.shape == (20, 30, 40)
     assert Session(np.zeros((20, 30, 40)), np.zeros((20, 30), int)).seeds.shape == (20, 30)
