@@ -15,6 +15,8 @@ Colours = NDArray[np.floating]
 _FEWEST_LABELS, _FEWEST_MARKS = 3, 5
 # How much of their difference from the ground the objects must share; see `_likeness`.
 _ALIKE_ON_A_BACKDROP, _ALIKE_BETWEEN_WALLS = 0.7, 0.06
+# Many labels are seldom anything but a crowd, so a cluttered backdrop is forgiven.
+_MANY_LABELS, _ALIKE_AMONG_MANY = 10, 0.5
 # The squared t statistic above which such likeness, among so few labels, is no accident.
 _BEYOND_CHANCE = 7.0
 # A backdrop lies no further than this from the image's mean colour toward the objects'.
@@ -64,7 +66,8 @@ def find_crowd(features: Floats, seeds: NDArray[Any], from_one_mark: bool = Fals
         return crowd if enough and by_design and likeness > _ALIKE_BETWEEN_WALLS else None
     crowd = labels.on_backdrop(rank)
     clutter = np.delete(labels.variances, rank).mean() + labels.variances[rank]
-    if _likeness(crowd, np.delete(labels.means, rank, 0), clutter) < _ALIKE_ON_A_BACKDROP:
+    needed = _ALIKE_ON_A_BACKDROP if count < _MANY_LABELS else _ALIKE_AMONG_MANY
+    if _likeness(crowd, np.delete(labels.means, rank, 0), clutter) < needed:
         return None
     if from_one_mark or count > _FEWEST_LABELS:
         return crowd

@@ -88,7 +88,7 @@ def _on_backdrop(
     if linking:
         nearest = repeat_blocks(dots.small[dots.nearest], dots.steps, level.shape)
         resembles = np.where(side > 0, nearest, backdrop) * (np.abs(side) > 0.5)
-    sureness = _OUTLINE_CLIMB * np.abs(side)
+    sureness: Floats = _OUTLINE_CLIMB * np.abs(side)
     return Terrain(_OBJECT_EDGE, sureness, bins, differences, resembles=resembles)
 
 
