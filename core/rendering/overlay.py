@@ -35,7 +35,11 @@ def borders(ids: NDArray[Any]) -> NDArray[np.bool_]:
 def with_labels(
     under: Packed, ids: NDArray[Any], labels: Sequence[Label], opacity: float, outline: bool
 ) -> Packed:
-    """Regions filled, or only outlined. A thin line gets twice the opacity, to be as visible."""
+    """Regions filled, or only outlined. A thin line gets twice the opacity, to be as visible.
+
+    The background stays clear, so that objects stand out and those that were missed show.
+    """
+    labels = [label for label in labels if not label.background]
     if not outline:
         return blend(under, label_colours(ids, labels, opacity))
     drawn, border = under.copy(), borders(ids)

@@ -4,9 +4,10 @@ import pytest
 from dprobws import Plane, Session
 from dprobws.core.comparison.truth import Truth
 from dprobws.core.editing.answer import DIRECTED, Variant
-from dprobws.core.rendering.colours import MAGMA, VIRIDIS, rgb
+from dprobws.core.labels import Label
+from dprobws.core.rendering.colours import MAGMA, VIRIDIS, pack, rgb, unpack
 from dprobws.core.rendering.legends import legend
-from dprobws.core.rendering.overlay import overlay_image
+from dprobws.core.rendering.overlay import overlay_image, with_labels
 from dprobws.core.rendering.renderer import Renderer
 from dprobws.core.rendering.viewport import Viewport
 from dprobws.core.rendering.views import VIEW_TITLES, Scene, Style, View
@@ -115,3 +116,9 @@ def test_a_slice_shows_its_own_seeds_and_no_other_slice_s_preview():
     assert draw(session, View(), scene=scene, plane=Plane(1, 4)).any(-1).all()
     across = draw(session, View(), Style(), scene, plane=Plane(2, 7))
     assert np.argwhere(across.any(-1)).tolist() == [[2, 4]]
+
+
+def test_the_background_label_is_left_clear():
+    labels = [Label(1, "Ground", "#ff0000", background=True), Label(2, "Cell", "#00ff00")]
+    drawn = with_labels(pack([[[9, 9, 9]] * 2]), np.array([[1, 2]]), labels, 1.0, outline=False)
+    assert unpack(drawn)[0, :, :3].tolist() == [[9, 9, 9], [0, 255, 0]]
