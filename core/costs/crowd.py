@@ -11,8 +11,9 @@ from dprobws.core.costs.numbering import SeedList
 
 Colours = NDArray[np.floating]
 
-# A crowd has this many labels, or this many separate marks of fewer labels.
+# A crowd on a backdrop has this many other labels, or this many separate marks of fewer.
 _FEWEST_LABELS, _FEWEST_MARKS = 3, 5
+_FEWEST_BETWEEN_WALLS = 6
 # How much of their difference from the ground the objects must share; see `_likeness`.
 _ALIKE_ON_A_BACKDROP, _ALIKE_BETWEEN_WALLS = 0.7, 0.06
 # Many labels are seldom anything but a crowd, so a cluttered backdrop is forgiven.
@@ -62,7 +63,7 @@ def find_crowd(features: Floats, seeds: NDArray[Any], from_one_mark: bool = Fals
         crowd = Crowd(np.zeros(len(features)), labels.means.mean(0), None)
         likeness = _likeness(crowd, labels.means, 0.0)
         by_design = (count - 1) * likeness > _BEYOND_CHANCE * (1 - likeness)
-        enough = count >= _FEWEST_LABELS
+        enough = count >= _FEWEST_BETWEEN_WALLS
         return crowd if enough and by_design and likeness > _ALIKE_BETWEEN_WALLS else None
     crowd = labels.on_backdrop(rank)
     clutter = np.delete(labels.variances, rank).mean() + labels.variances[rank]

@@ -20,14 +20,17 @@ from dprobws.core.costs.terrain import Terrain
 # Between walls: blurs in radii, the relief's span in standard deviations, and weights.
 _WALL_BLUR, _WALL_SURROUND, _LIFT_REACH = 0.028, 0.18, 0.11
 _WALL_SPAN = -2.0, 1.4
-_WALL_SHARPENING, _WALL_CLIMB, _WALL_EDGE = 0.5, 11.0, 0.5
+_WALL_SHARPENING, _WALL_CLIMB = 0.5, 11.0
 
 # On a backdrop: blurs in radii, heights with the ground at 0 and the mean seed at 1, and weights.
 _OBJECT_BLUR, _OBJECT_SURROUND, _HEIGHT_BLUR, _FADING_REACH = 0.04, 0.33, 0.3, 4.0
 _OUTLINE_HEIGHT, _OUTLINE_WIDTH, _LEAST_SEED_HEIGHT = 0.42, 0.15, 0.2
-_OBJECT_SHARPENING, _OUTLINE_WALL, _OUTLINE_CLIMB, _OBJECT_EDGE = 2.0, 18.0, 7.0, 0.7
+_OBJECT_SHARPENING, _OUTLINE_WALL, _OUTLINE_CLIMB = 2.0, 18.0, 7.0
 _SIDES = np.linspace(-1, 1, 256, dtype=np.float32)
 
+# A few objects may well touch and differ, so plain edges count in full. Among many, edges are
+# mostly texture: their weight falls with the count, down to a floor.
+_FEW_OBJECTS, _LEAST_EDGE_SHARE = 5, 0.25
 _MAP_CLIMB = 30.0
 # Smooth fields are made on blocks, with at least about this many to an object's radius.
 _BLOCKS_PER_RADIUS = 10
@@ -63,7 +66,7 @@ def _between_walls(level: Level, seeds: NDArray[Any], relief: Floats) -> Terrain
     # A seed on a dark spot would otherwise be out of every walker's reach.
     lift = np.exp(dots.distance / (-_LIFT_REACH * dots.blur_radius))
     relief += dots.enlarged(level.tuning.seed_lift * lift)
-    return Terrain(_WALL_EDGE, _WALL_CLIMB * np.clip(relief, *_WALL_SPAN))
+    return Terrain(dots.edge_weight, _WALL_CLIMB * np.clip(relief, *_WALL_SPAN))
 
 
 def _on_backdrop(
@@ -89,7 +92,7 @@ def _on_backdrop(
         nearest = repeat_blocks(dots.small[dots.nearest], dots.steps, level.shape)
         resembles = np.where(side > 0, nearest, backdrop) * (np.abs(side) > 0.5)
     sureness: Floats = _OUTLINE_CLIMB * np.abs(side)
-    return Terrain(_OBJECT_EDGE, sureness, bins, differences, resembles=resembles)
+    return Terrain(dots.edge_weight, sureness, bins, differences, resembles=resembles)
 
 
 class _Dots:
@@ -100,6 +103,7 @@ class _Dots:
 
         self._level = level
         count = max(count_marks(seeds != 0), len(SeedList.of(seeds).ids))
+        self.edge_weight = level.tuning.edge * min(max(_FEW_OBJECTS / count, _LEAST_EDGE_SHARE), 1)
         room = seeds.size * math.prod(level.spacing)
         self.radius = max((room * covered_share / count) ** (1 / seeds.ndim) / 2, 1.0)
         self.blur_radius = min(self.radius, _LARGEST_RADIUS * room ** (1 / seeds.ndim))

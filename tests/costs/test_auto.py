@@ -49,6 +49,15 @@ def test_a_crowd_may_be_dark_share_one_label_or_have_one_pixel_of_backdrop():
     assert mean_iou(segment(image, seeds).labels, truth) > 0.9
 
 
+def test_a_small_crowd_whose_members_touch_and_differ():
+    truth = 1 + np.digitize(np.hypot(*(np.indices((96, 96)) - 48)), [34, 21, 10])
+    seeds = np.zeros_like(truth)
+    seeds[48, [2, 3, 19, 20, 32, 33, 48]] = 1
+    image = truth + np.random.default_rng(0).normal(0, 0.2, truth.shape)
+    assert crowd_of(image, seeds * truth).backdrop == 1
+    assert mean_iou(segment(image, seeds * truth).labels, truth) > 0.95
+
+
 @pytest.mark.parametrize("noise", [0, 0.1, 0.4])
 def test_one_pixel_seeds_in_a_corner_and_the_middle(noise):
     disc = np.hypot(*(np.indices((90, 90)) - 45)) < 22
