@@ -91,7 +91,7 @@ def _on_backdrop(
     if linking:
         nearest = repeat_blocks(dots.small[dots.nearest], dots.steps, level.shape)
         resembles = np.where(side > 0, nearest, backdrop) * (np.abs(side) > 0.5)
-    sureness: Floats = _OUTLINE_CLIMB * np.abs(side)
+    sureness = np.abs(side) * np.float32(_OUTLINE_CLIMB)
     return Terrain(dots.edge_weight, sureness, bins, differences, resembles=resembles)
 
 
