@@ -21,9 +21,14 @@ def shrink_seeds(seeds: NDArray[Any], step: int | Sequence[int]) -> NDArray[Any]
     if max(steps) == 1:
         return seeds.copy()
     small = np.zeros(block_counts(seeds.shape, steps), seeds.dtype)
-    seeded = seeds != 0
-    labels = seeds[seeded]
-    places = np.unravel_index(np.flatnonzero(seeded), seeds.shape)
+    # Only where a run of one label enters a block, which spares most of a wide stroke.
+    entering = np.ones(seeds.shape, bool)
+    entering[..., 1:] = seeds[..., 1:] != seeds[..., :-1]
+    entering[..., :: steps[-1]] = True
+    starts = np.flatnonzero(entering)
+    seeded = np.flatnonzero(seeds.take(starts))
+    lengths, starts = np.diff(starts, append=seeds.size)[seeded], starts[seeded]
+    labels, places = seeds.take(starts), np.unravel_index(starts, seeds.shape)
     blocks = np.ravel_multi_index([p // s for p, s in zip(places, steps, strict=True)], small.shape)
     flat = small.ravel()
     flat[blocks] = labels
@@ -31,11 +36,11 @@ def shrink_seeds(seeds: NDArray[Any], step: int | Sequence[int]) -> NDArray[Any]
     shared = np.zeros(small.size, bool)
     shared[blocks[flat[blocks] != labels]] = True
     if shared.any():
-        labels, blocks = labels[shared[blocks]], blocks[shared[blocks]]
+        labels, lengths, blocks = (part[shared[blocks]] for part in (labels, lengths, blocks))
         ids, positions = np.unique(labels, return_inverse=True)
         pairs = blocks * len(ids) + positions
-        _, firsts, counts = np.unique(pairs, return_index=True, return_counts=True)
-        rarest_first = firsts[np.lexsort((firsts, counts))]
+        _, firsts, which = np.unique(pairs, return_index=True, return_inverse=True)
+        rarest_first = firsts[np.lexsort((firsts, np.bincount(which, lengths)))]
         winners = rarest_first[np.unique(blocks[rarest_first], return_index=True)[1]]
         flat[blocks[winners]] = labels[winners]
     return small
