@@ -55,8 +55,11 @@ def plot(figures: dict[str, list[tuple[float, ...]]], path: Path) -> None:
             table = np.array(rows)
             axes.loglog(table[:, 0], table[:, column], "o-" if position < 3 else "s--", label=tool)
         axes.set(xlabel="Megapixels", ylabel=("Seconds", "Peak memory, GiB")[column - 1])
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_formatter("")
         axes.grid(alpha=0.3)
-    figure.axes[1].legend()
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
     figure.savefig(path, dpi=100)
 
 

@@ -5,11 +5,11 @@ from .core.editing.plane import Plane as Plane
 from .core.editing.session import Session as Session
 from .core.errors import ConvergenceError as ConvergenceError
 from .core.errors import InputError as InputError
-from .core.files.tables import read_graph as read_graph
 from .core.files.export import export as export
 from .core.files.images import read_image as read_image
 from .core.files.masks import read_labels as read_labels
 from .core.files.picture import Picture as Picture
+from .core.files.tables import read_graph as read_graph
 from .core.graph import Graph as Graph
 from .core.graphs.anchors import AnchorGraph as AnchorGraph
 from .core.graphs.anchors import anchor_graph as anchor_graph
