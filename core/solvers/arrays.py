@@ -17,6 +17,11 @@ Numbers = NDArray[Any]
 FREE, CUT_OFF = -1, -2
 
 
+def free_then_seeds(free_count: int, label_count: int) -> Indices:
+    """Roles for a graph of free nodes that are followed by one seed for each label."""
+    return np.concatenate([np.full(free_count, FREE), np.arange(label_count)], dtype=np.int32)
+
+
 class Edges(NamedTuple):
     """Edges are numbered plane by plane, so ``plane * node_count + tail``, and then as listed."""
 

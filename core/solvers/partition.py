@@ -16,12 +16,10 @@ from dprobws.core.graph import Graph
 from dprobws.core.result import check_mu
 from dprobws.core.solvers.arrays import FREE, Edges, Indices
 from dprobws.core.solvers.direct.packs import WIDE
-from dprobws.core.solvers.direct.sparse import Pattern, SparseSystem
+from dprobws.core.solvers.direct.sparse import MAX_BREADTH, Pattern, SparseSystem
 from dprobws.core.solvers.direct.weights import edge_weights
 from dprobws.core.solvers.limit.power import list_tight_edges, separating_mu
 from dprobws.core.solvers.problem import Problem
-
-MAX_BREADTH = 6000
 
 
 def log_partition(graph: Graph, seeds: ArrayLike, mu: float) -> float:

@@ -12,7 +12,7 @@ from dprobws.core.result import Rows, Shares, Table
 from dprobws.core.solvers.arrays import Indices
 from dprobws.core.solvers.direct.grid import GridSystem, fits_grid
 from dprobws.core.solvers.direct.packs import DOUBLE, SINGLE, WIDE
-from dprobws.core.solvers.direct.sparse import Pattern, SparseSystem
+from dprobws.core.solvers.direct.sparse import MAX_BREADTH, Pattern, SparseSystem
 from dprobws.core.solvers.direct.system import System, Underflow
 from dprobws.core.solvers.direct.weights import edge_weights
 
@@ -20,7 +20,7 @@ _LABELS_KEPT, _SMALL_TABLE = 4, 2**21
 # Rounding in float32 grows with the root of a path's length, and a grid with gaps may be a maze.
 _LONGEST_SINGLE_PATH = 2**15
 # Elimination takes about the cube of the widest separator.
-_DIRECT_BREADTH, _LAST_RESORT_BREADTH, _DIRECT_VOXELS = 2500, 8000, 40_000
+_DIRECT_BREADTH, _DIRECT_VOXELS = 2500, 40_000
 _VOLUME_TOLERANCE, _GRAPH_TOLERANCE = 1e-3, 1e-5
 
 
@@ -65,7 +65,7 @@ class Walker:
         try:
             return absorb(graph, self._roles, self._label_count, mu, keep, tolerance)
         except ConvergenceError:
-            if self._pattern.breadth() > _LAST_RESORT_BREADTH:
+            if self._pattern.breadth() > MAX_BREADTH:
                 raise
         return self._eliminate(mu, keep)
 

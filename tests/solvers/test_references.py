@@ -172,3 +172,30 @@ def test_large_forests_are_the_limit_of_the_walker(levels):
     for _ in range(16):
         roots = roots[roots]
     assert np.array_equal(seeds.ravel()[roots], forest.labels.ravel())
+
+
+def test_a_basin_on_a_broad_plateau_of_a_volume():
+    """Too broad to eliminate whole, and the basin is too deep for the iterative solver."""
+    z, y, x = np.indices((66, 66, 66)) - 32.5
+    basin = (np.abs(z) < 3) & (np.abs(y) < 3) & (np.abs(x - 10) < 3)
+    costs = np.zeros((6, *basin.shape))
+    for plane, step in zip(costs, GRID_STEPS[6, 3], strict=True):
+        tails, heads = step_slices(step)
+        plane[tails] = basin[tails] & ~basin[heads]
+    seeds = np.zeros(basin.shape, int)
+    seeds[..., 0], seeds[..., -1] = 1, 2
+    graph = Graph.from_grid(costs)
+    found = solve(graph, seeds, "power-watershed").probabilities
+    np.testing.assert_allclose(found, solve(graph, seeds, mu=25).probabilities, atol=1e-3)
+
+
+def test_an_exit_too_rare_for_a_float_still_counts():
+    """Two basins trade the walker by their likely exits, so only their rare ones decide."""
+    length, edges = 200, []
+    for first, other, seed, ways_out in (0, length, 2 * length, 2), (length, 0, 2 * length + 1, 1):
+        for node in range(first, first + length - 1):
+            edges += [(node, node + 1, 0), (node + 1, node, 0), (node + 1, node, 0)]
+        edges += [(first, other, 1)] + [(first + length - 1, seed, 1)] * ways_out
+    graph = Graph.from_edges(2 * length + 2, *zip(*edges, strict=True))
+    result = solve(graph, [0] * 2 * length + [1, 2], "power-watershed")
+    np.testing.assert_allclose(result.probabilities[0, :-2], 2 / 3, atol=1e-6)

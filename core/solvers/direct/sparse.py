@@ -12,6 +12,8 @@ from dprobws.core.solvers.direct.fronts import Floats, Patches
 from dprobws.core.solvers.direct.system import System, seed_variables
 from dprobws.core.solvers.direct.tally import tally
 
+# Past this breadth, an elimination is too slow to wait for.
+MAX_BREADTH = 8000
 _SMALL_ENOUGH_UNORDERED = 100
 # A front takes in its parent while that adds few zeros: small fronts are slow per entry.
 _FREE_ZEROS, _ZERO_SHARE = 64, 0.15

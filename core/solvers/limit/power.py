@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 
 from dprobws.core.graph import Graph
 from dprobws.core.kernels import kernel
-from dprobws.core.solvers.arrays import FREE, Indices, Numbers
+from dprobws.core.solvers.arrays import FREE, Indices, Numbers, free_then_seeds
 from dprobws.core.solvers.direct.grid import fits_grid
+from dprobws.core.solvers.limit.exits import weigh_exits
 from dprobws.core.solvers.limit.forest import Drainage, Forest
 from dprobws.core.solvers.limit.groups import Contraction, edges_of
 from dprobws.core.solvers.walker import Walker
@@ -106,19 +107,24 @@ def pose_ties(
     # No tight edge leads to a node that reaches no seed, so any label serves there.
     roles = np.where(tied, np.int32(FREE), np.maximum(drainage.best, 0))
 
-    if len(nodes) > _SMALL_SHARE * len(tied) and (len(graph.shape) == 3 or fits_grid(graph, roles)):
+    suits_grid = fits_grid(graph, roles) or (len(graph.shape) == 3 and not mu)
+    if suits_grid and len(nodes) > _SMALL_SHARE * len(tied):
         edges = np.append(edges, forest().exits[members[~choosing]])
         orders = np.pad(orders, (0, len(edges) - len(orders)))
         return Walker(_on_grid(graph, found, edges, orders), roles, label_count), mu, members
 
-    places = roles + len(nodes)
-    places[nodes] = np.arange(len(nodes))
+    tails, heads = tight.tails[edges], tight.heads[edges]
+    costs, units = np.asarray(orders, float), nodes
+    if mu and (exit_costs := weigh_exits(found.tops, tails, heads, orders, mu)) is not None:
+        costs, units, mu = exit_costs, found.tops[nodes], 1.0
+    units, unit_of_node = np.unique(units, return_inverse=True)
+    places = roles + len(units)
+    places[nodes] = unit_of_node
     places[members] = places[deciders[members]]
-    tails, heads = places[tight.tails[edges]], places[tight.heads[edges]]
+    tails, heads = places[tails], places[heads]
     kept = tails != heads
-    ties = Graph.from_edges(len(nodes) + label_count, tails[kept], heads[kept], orders[kept])
-    roles = np.concatenate([np.full(len(nodes), FREE), np.arange(label_count)], dtype=np.int32)
-    return Walker(ties, roles, label_count), mu, places[members]
+    ties = Graph.from_edges(len(units) + label_count, tails[kept], heads[kept], costs[kept])
+    return Walker(ties, free_then_seeds(len(units), label_count), label_count), mu, places[members]
 
 
 def _on_grid(graph: Graph, found: Contraction, edges: Numbers, costs: Numbers) -> Graph:
