@@ -30,6 +30,17 @@ def step_slices(step: Step) -> tuple[tuple[slice, ...], tuple[slice, ...]]:
     return tuple(ends[move] for move in step), tuple(ends[-move] for move in step)
 
 
+def step_shift(step: Step, shape: tuple[int, ...]) -> int:
+    """What `step` adds to a flat index."""
+    return sum(move * math.prod(shape[axis + 1 :]) for axis, move in enumerate(step))
+
+
+def fill_outward(plane: NDArray[Any], step: Step, value: float) -> None:
+    """Set the entries of the pixels from which `step` leaves the grid."""
+    for axis in np.flatnonzero(step):
+        np.moveaxis(plane, axis, 0)[0 if step[axis] < 0 else -1] = value
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Graph:
     """A directed graph. A walker moves from tail to head with weight ``exp(-mu * cost)``.
@@ -85,8 +96,7 @@ class Graph:
                 f"grid costs must be (4, H, W), (8, H, W) or (6, Z, H, W), not {planes.shape}"
             )
         for plane, step in zip(planes, steps, strict=True):
-            for axis in np.flatnonzero(step):
-                np.moveaxis(plane, axis, 0)[0 if step[axis] < 0 else -1] = np.inf
+            fill_outward(plane, step, np.inf)
         _check_costs(planes)
         return cls._unlisted(steps, planes)
 
@@ -148,9 +158,7 @@ class Graph:
 
     @cached_property
     def shifts(self) -> NDArray[np.int64]:
-        """What each step adds to a flat index."""
-        strides = [math.prod(self.shape[axis + 1 :]) for axis in range(len(self.shape))]
-        return np.array([np.dot(step, strides) for step in self.steps], np.int64)
+        return np.array([step_shift(step, self.shape) for step in self.steps], np.int64)
 
     def __repr__(self) -> str:
         grid = f"{len(self.steps)} neighbours, " if self.steps else ""

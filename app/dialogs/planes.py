@@ -14,7 +14,6 @@ _AXIS_TITLES = {"t": "Time point", "z": "Slice", "series": "Image"}
 class PlaneDialog(FormDialog):
     def __init__(self, window: QWidget, path: Path, layout: Layout) -> None:
         super().__init__(window, "Open a stack", "Open")
-        self._layout = layout
         self.form.addRow(Note(f"{path.name} holds more than one plane.", wrap=True))
         self.meaning = Choice(
             {"Slices or frames": None, "Channels of one image": layout.axes.replace("Z", "C")},

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from dprobws.core.costs.filters import CHUNK, STAGE, Floats, blur, shrink
 from dprobws.core.costs.tuning import Tuning
-from dprobws.core.graph import GRID_STEPS, Step, step_slices
+from dprobws.core.graph import GRID_STEPS, Step, fill_outward, step_shift, step_slices
 from dprobws.core.kernels import kernel
+from dprobws.core.lazy import cached_property
 from dprobws.core.threads import run_ranges
 
 # Differences this small, in features of variance 1, are rounding and not texture.
@@ -64,9 +64,8 @@ class Level:
         edges = np.zeros((len(self.forward_steps), *self.shape), np.float32)
         flat = self.features.reshape(len(self.features), -1)
         for plane, step in zip(edges, self.forward_steps, strict=True):
-            _measure_changes(flat, self.shift(step), plane.ravel())
-            for axis in np.flatnonzero(step):
-                np.moveaxis(plane, axis, 0)[-1 if step[axis] > 0 else 0] = 0
+            _measure_changes(flat, step_shift(step, self.shape), plane.ravel())
+            fill_outward(plane, step, 0)
         busy = np.zeros(self.shape, np.float32)
         for plane, step in zip(edges, self.forward_steps, strict=True):
             tails, heads = step_slices(step)
@@ -80,10 +79,6 @@ class Level:
             plane[tails] /= busy[tails] + busy[heads]
         edges /= max(edges.mean(), _FAINTEST)
         return edges
-
-    def shift(self, step: Step) -> int:
-        """What a step adds to a flat index."""
-        return sum(move * math.prod(self.shape[axis + 1 :]) for axis, move in enumerate(step))
 
 
 def relative_spacing(spacing: Sequence[float]) -> tuple[float, ...]:

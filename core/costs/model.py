@@ -4,7 +4,6 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,6 +22,7 @@ from dprobws.core.costs.terrain import Terrain
 from dprobws.core.costs.tuning import Tuning
 from dprobws.core.errors import InputError
 from dprobws.core.graph import Graph
+from dprobws.core.lazy import cached_property
 
 # The most blocks in a draft or a preview, by the number of spatial axes.
 _DRAFT_BLOCKS = {2: 180**2, 3: 44**3}

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from dprobws.core.costs.filters import CHUNK, STAGE, Floats
 from dprobws.core.costs.level import Level
 from dprobws.core.costs.palette import Bins
-from dprobws.core.graph import Step
+from dprobws.core.graph import Step, step_shift
 from dprobws.core.kernels import kernel
 from dprobws.core.threads import run_ranges
 
@@ -57,7 +57,7 @@ class Terrain:
             back = costs[level.steps.index(tuple(-move for move in step))]
             # A longer move conducts less, as in the finite-difference Laplacian.
             toll = 2 * math.log(math.hypot(*np.multiply(step, level.spacing)))
-            shift = level.shift(step)
+            shift = step_shift(step, level.shape)
             run_ranges(
                 lambda *ends: _weigh(edges, *fields, weights, toll, shift, forth, back, *ends),
                 count - shift,

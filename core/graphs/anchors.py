@@ -1,7 +1,6 @@
 """Anchor graphs: dense graphs over many samples, held as each sample's ties to a few anchors."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from dprobws.core.graphs.embedding import CommuteEmbedding, commute_embedding
 from dprobws.core.graphs.features import checked_features, nearest
 from dprobws.core.graphs.kmeans import kmeans
 from dprobws.core.graphs.weights import Floats
+from dprobws.core.lazy import cached_property
 from dprobws.core.memory import require_memory
 
 _ROUNDS = 10  # Anchors need only cover the samples, so k-means need not settle.

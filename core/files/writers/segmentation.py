@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from dprobws.core.files.picture import Picture
 from dprobws.core.labels import Label
+from dprobws.core.lazy import cached_property
 from dprobws.core.progress import report
 from dprobws.core.rendering.lookup import look_up
 from dprobws.core.result import Result
