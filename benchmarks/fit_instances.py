@@ -19,7 +19,7 @@ from scipy import ndimage, optimize
 
 from dprobws import Picture, solve
 from dprobws.costs import cell_costs, object_costs
-from dprobws.costs.instances import LabelColours
+from dprobws.costs.label_colours import LabelColours
 from dprobws.costs.model import Seeding
 from dprobws.features.level import Level
 from dprobws.features.pyramid import Features

@@ -23,9 +23,10 @@ from dprobws.blocks import repeat_blocks
 from dprobws.costs.model import Seeding
 from dprobws.costs.strokes.constants import Constants
 from dprobws.costs.strokes.corrections import corrected
-from dprobws.costs.strokes.model import StrokeModel
 from dprobws.costs.strokes.pixels import pixel_terms
 from dprobws.costs.strokes.posterior import SeedCues, posterior
+from dprobws.costs.strokes.region_graph import RegionGraph
+from dprobws.costs.strokes.sorted_seeds import SortedSeeds
 from dprobws.features.pyramid import Features
 
 SET_WEIGHTS = {"photos, sparse": 1.0, "photos, dense": 2.0, "outdoors": 1.5, "scenes": 0.6}
@@ -42,9 +43,8 @@ class Example:
 
     def __init__(self, case: Case, weight: float, background: int | None = None) -> None:
         self.case, self.features = case, Features(Picture(case.image))
-        self.model, self.seeding = StrokeModel(self.features), Seeding(case.seeds, background)
-        self.graph = self.model.graph
-        self.seeds = self.model.sort(self.features.full, self.seeding)
+        self.graph = RegionGraph(self.features)
+        self.seeds = self.sort(Seeding(case.seeds, background))
         self.cues = SeedCues.of(self.graph, self.seeds)
         steps = self.features.coarse_steps(self.features.full)
         self.index = repeat_blocks(self.graph.regions.index, steps, case.truth.shape)
@@ -56,6 +56,10 @@ class Example:
         # Errors count against the objects' area, as they do in IoU.
         objects = np.sum(~np.isin(case.truth, (0, case.background)))
         self.weight = weight / (objects**0.8 * case.truth.size**0.2)
+
+    def sort(self, seeding: Seeding) -> SortedSeeds:
+        coarse = seeding.on_coarse_grid(self.features)
+        return SortedSeeds.of(self.graph, self.features.coarse, coarse)
 
     def errors(self, probabilities: Array) -> Array:
         return ((probabilities - self.shares) * np.sqrt(self.weight * self.areas)).ravel()
@@ -83,7 +87,7 @@ def correction_residuals(example: Example, constants: Constants) -> Residuals:
     for _ in range(CORRECTIONS_PER_IMAGE):
         if point := deepest_error(np.where(seeds, seeds, example.labels(latest)), truth):
             seeds = with_dot(seeds, truth, point)
-            sorted_seeds = example.model.sort(example.features.full, Seeding(seeds))
+            sorted_seeds = example.sort(Seeding(seeds))
             if not np.array_equal(np.sort(sorted_seeds.ids), np.sort(example.seeds.ids)):
                 break
             ranks = [example.seeds.ids.tolist().index(id) for id in sorted_seeds.ids]

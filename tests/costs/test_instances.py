@@ -3,19 +3,26 @@
 import numpy as np
 import pytest
 from scipy import ndimage
+from skimage import measure
 from skimage.graph import MCP_Geometric
 from sklearn.metrics import roc_auc_score
 
 from dprobws import CostSettings, Picture, Session, segment
 from dprobws.blocks import shrink_seeds
-from dprobws.costs.instances import instance_weight
+from dprobws.costs.instances import recognise
+from dprobws.costs.marks import Marks
 from dprobws.costs.model import Seeding
 from dprobws.costs.nearest_seeds import nearest_seeds
+from dprobws.costs.seed_list import SeedList
 from dprobws.features.pyramid import Features
 from dprobws.metrics import iou
 from dprobws.result import METHODS
 from tests.costs.scenes import cells, curves, cut_out, mean_iou, mosaic, nuclei
 from tests.costs.test_no_data import sample
+
+
+def instance_weight(features, seeding):
+    return recognise(features.coarse, seeding.on_coarse_grid(features)).weight
 
 
 def weight(image, seeds, background=None):
@@ -32,6 +39,19 @@ def test_the_two_nearest_labels_agree_with_dijkstra():
     found = nearest_seeds(seeds, slowness, (2, 1), 1e3, slowness, slowness, passes=4)
     assert found.distances == pytest.approx(np.sort(expected, 0)[:2], rel=1e-4)
     assert np.array_equal(found.labels, np.argsort(expected, 0)[:2] + 1)
+
+
+@pytest.mark.parametrize("shape", [(40, 50), (1, 30), (30, 1), (9, 10, 11), (6, 1, 7)])
+@pytest.mark.parametrize("share", [0, 0.2, 0.6, 1])
+def test_marks_are_the_pieces_that_scikit_image_finds(shape, share):
+    rng = np.random.default_rng(0)
+    seeds = rng.choice([7, 7, 7, 3, 300], shape) * (rng.random(shape) < share)
+    listed, pieces = SeedList.of(seeds), measure.label(seeds)
+    marks, regions = Marks.of(listed), measure.regionprops(pieces)
+    assert np.array_equal(marks.numbers + 1, pieces[seeds != 0])
+    assert listed.ids[marks.ranks].tolist() == [seeds[*each.coords[0]] for each in regions]
+    assert marks.centres.ravel() == pytest.approx(np.ravel([each.centroid for each in regions]))
+    assert marks.radii() ** 2 == pytest.approx([each.coords.var(0).sum() for each in regions])
 
 
 def test_instances_are_recognised_and_other_seeds_are_not():

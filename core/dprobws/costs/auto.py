@@ -2,9 +2,13 @@
 
 import numpy as np
 
-from dprobws.costs.instances import instance_terms, instance_weight
+from dprobws.costs.cell_costs import cell_terms
+from dprobws.costs.instances import Instances, recognise
+from dprobws.costs.label_colours import LabelColours
 from dprobws.costs.model import Seeding
+from dprobws.costs.object_costs import object_terms
 from dprobws.costs.seed_list import SeedList
+from dprobws.costs.strokes.linking import linking_terms
 from dprobws.costs.strokes.model import StrokeModel
 from dprobws.costs.terms import GRADIENT_TERMS, CostTerms, mixed
 from dprobws.features.level import Level
@@ -13,7 +17,7 @@ from dprobws.runtime.cache import cached_property
 
 # Between these numbers of labels, superpixels become too few to tell them apart, and the plain
 # gradient takes over from the stroke model.
-_MANY_LABELS = 200, 400
+_MANY_LABELS = (200, 400)
 
 
 class Auto:
@@ -25,11 +29,33 @@ class Auto:
         return StrokeModel(self._features)
 
     def fit(self, level: Level, seeding: Seeding) -> CostTerms:
-        whole = seeding.whole or seeding
+        coarse = seeding.on_coarse_grid(self._features)
+        found = recognise(self._features.coarse, coarse)
 
-        def from_strokes() -> CostTerms:
-            share = np.interp(len(SeedList.of(whole.seeds).ids), _MANY_LABELS, (0, 1))
-            return mixed(lambda: self._strokes.fit(level, seeding), lambda: GRADIENT_TERMS, share)
+        def learnt() -> CostTerms:
+            if seeding.link_similar:
+                return linking_terms(self._features, level, seeding)
+            return self._strokes.fit(level, coarse)
 
-        share = instance_weight(self._features, whole)
-        return mixed(from_strokes, lambda: instance_terms(level, seeding, self._features), share)
+        def for_strokes() -> CostTerms:
+            share = np.interp(len(SeedList.of(coarse.seeds).ids), _MANY_LABELS, (0, 1))
+            return mixed(learnt, lambda: GRADIENT_TERMS, share)
+
+        return mixed(for_strokes, lambda: _instance_terms(level, seeding, found), found.weight)
+
+
+def _instance_terms(level: Level, seeding: Seeding, found: Instances) -> CostTerms:
+    """The costs for objects on a background, for cells between walls, or a mixture of both."""
+
+    def objects() -> CostTerms:
+        if level.window and np.isin(seeding.seeds, [0, found.background]).all():
+            return GRADIENT_TERMS
+        # Coarse blocks mix the colours of small objects with the background's.
+        colours = LabelColours.of(level, seeding.seeds)
+        appearance, _ = colours.on_background(colours.rank(found.background))
+        on_background = seeding._replace(background=found.background)
+        return object_terms(level, on_background, appearance.heights(level))
+
+    total = found.cell_weight + found.object_weight
+    share = found.cell_weight / total if found.object_weight else 1
+    return mixed(objects, lambda: cell_terms(level, seeding, found.cells.heights(level)), share)

@@ -101,7 +101,7 @@ def cell_terms(
 
 
 def _mark_count(seeding: Seeding) -> int:
-    return len(Marks.of(seeding.seeds, SeedList.of(seeding.seeds)).sizes)
+    return len(Marks.of(SeedList.of(seeding.seeds)).sizes)
 
 
 def background_edges(level: Level, seeding: Seeding, inside: Floats) -> LabelCosts | None:

@@ -1,4 +1,4 @@
-"""Recognising seeds that mark many objects of one kind, such as nuclei or cells, and their costs.
+"""Recognising seeds that mark many objects of one kind, such as nuclei or cells.
 
 Every test here is a ramp and not a threshold, so that one more seed moves the costs only a little.
 """
@@ -9,19 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dprobws.blocks import shrink_seeds
-from dprobws.costs.cell_costs import cell_terms
+from dprobws.costs.label_colours import Colours, LabelColours, ObjectColours
 from dprobws.costs.marks import Blobs, Marks
 from dprobws.costs.model import Seeding
-from dprobws.costs.object_costs import object_terms
-from dprobws.costs.seed_list import SeedList
-from dprobws.costs.terms import GRADIENT_TERMS, CostTerms, mixed
-from dprobws.features.filters import Floats
 from dprobws.features.level import Level
-from dprobws.features.pyramid import Features, coarse_step
-from dprobws.features.ranges import sample_places
-
-Colours = NDArray[np.floating]
 
 # Each pair is a ramp: the value at which a test gives 0, and that at which it gives 1.
 _DOTS_ON_A_BACKGROUND = (1.5, 4.0)
@@ -50,147 +41,36 @@ _DOTS_IF_LINKED = 10.0
 _LIKE_BLOBS = (5.5, 9.0)
 _LIKE_SHARE = (0.4, 0.65)
 _ONE_SIDED = (0.55, 0.7)
-# A micrograph has next to nothing on the far side of its background, so that counts this much.
-_FAR_SIDE_WEIGHT = 4
 # Such a blob is at least this share of a marked one in size, and at most this many times as thick.
-_SMALLEST_LIKE, _THICKEST_LIKE = 0.25, 2.5
-_SAMPLES = 2**11
-# Added to each variance, as a share of their sum, so that a faint plane of noise has no say.
-_RIDGE = 0.2
+_SMALLEST_LIKE = 0.25
+_THICKEST_LIKE = 2.5
 
 
-class ObjectColours(NamedTuple):
-    """How the objects differ from what lies between them."""
-
-    ground: Colours
-    """The colour of the background, or the image's mean colour if the objects fill the image."""
-    contrast: Colours
-    """From that colour to the objects' mean colour."""
-    covariance: Colours
-    """Of the image's colours."""
-
-    def heights(self, level: Level) -> Floats:
-        """The image along Fisher's discriminant: 0 at the ground's colour, 1 at the objects'."""
-        ridge = (_RIDGE * np.trace(self.covariance) + 1e-9) * np.eye(len(self.contrast))
-        axis = np.linalg.solve(self.covariance + ridge, self.contrast)
-        axis /= max(axis @ self.contrast, 1e-9)
-        heights = np.full(level.shape, -axis @ self.ground, np.float32)
-        for plane, weight in zip(level.features, axis, strict=False):
-            heights += plane * np.float32(weight)
-        return heights
-
-    def likeness(self, colours: Colours, clutter: float) -> float:
-        """The share of the objects' squared distance from the ground that the contrast explains."""
-        distance = np.square(colours - self.ground).sum(1).mean() + clutter
-        return float(np.square(self.contrast).sum() / (distance + 1e-6))
-
-    def one_sidedness(self, colours: Colours) -> float:
-        """1 if all colours lie on the line from the ground through the objects, and else less."""
-        offsets = colours - self.ground
-        along = offsets @ self.contrast / (np.linalg.norm(self.contrast) + 1e-6)
-        signed = np.where(along > 0, 1, -_FAR_SIDE_WEIGHT) * np.square(along)
-        return float(signed.sum() / (np.square(offsets).sum() + 1e-6))
-
-
-class LabelColours(NamedTuple):
-    """The colours under each label's seeds, by rank, and those of the whole image."""
-
-    listed: SeedList
-    means: Colours
-    variances: Colours
-    sample: Colours
-    """``(pixels, planes)``."""
-    median: Colours
-
-    @classmethod
-    def of(cls, level: Level, seeds: NDArray[Any]) -> "LabelColours":
-        """Seeds in a margin, or where there is no data, count as having the median colour."""
-        listed, flat = SeedList.of(seeds), level.features.reshape(len(level.features), -1)
-        sample = flat.take(sample_places(flat.shape[1], _SAMPLES, level.valid), 1).T
-        median = np.median(sample, 0)
-        colours = flat.take(listed.places, 1)
-        if level.valid is not None:
-            colours[:, ~level.valid.take(listed.places)] = median[:, None]
-        means = np.stack([listed.means(plane) for plane in colours], 1)
-        variances = listed.means(np.square(colours).sum(0)) - np.square(means).sum(1)
-        return cls(listed, means, np.maximum(variances, 0), sample, median)
-
-    @property
-    def covariance(self) -> Colours:
-        return np.atleast_2d(np.cov(self.sample.T, bias=True))
-
-    def rank(self, label: int | None) -> int:
-        """-1 if the label has no seeds."""
-        ranks = np.flatnonzero(self.listed.ids == label)
-        return int(ranks[0]) if len(ranks) else -1
-
-    def on_background(self, rank: int) -> tuple[ObjectColours, float]:
-        """The other labels against one, or against the median for -1; and how alike they are."""
-        others = np.arange(len(self.means)) != rank
-        ground = self.median if rank < 0 else self.means[rank]
-        if rank < 0:
-            clutter = 2 * np.median(np.square(self.sample - ground).sum(1))
-        else:
-            clutter = self.variances[rank]
-        appearance = ObjectColours(ground, self.means[others].mean(0) - ground, self.covariance)
-        clutter += self.variances[others].mean()
-        return appearance, appearance.likeness(self.means[others], clutter)
-
-
-class _Recognition(NamedTuple):
-    """The weights of the two readings add up to 1 at most."""
+class Instances(NamedTuple):
+    """From 0 to 1, how clearly the seeds mark objects on a background, or cells between walls."""
 
     object_weight: float
     background: int
     cell_weight: float
     cells: ObjectColours
 
-
-def instance_weight(features: Features, seeding: Seeding) -> float:
-    """From 0 to 1, how clearly the seeds mark many objects of one kind. They suit either level."""
-    seeds = seeding.seeds
-    if seeds.shape != features.coarse.shape:
-        seeds = shrink_seeds(seeds, features.coarse_step)
-    found = _recognise(features.coarse, seeding._replace(seeds=seeds))
-    return min(found.object_weight + found.cell_weight, 1.0)
+    @property
+    def weight(self) -> float:
+        """How clearly they mark either."""
+        return min(self.object_weight + self.cell_weight, 1.0)
 
 
-def instance_terms(level: Level, seeding: Seeding, features: Features | None = None) -> CostTerms:
-    """The costs for objects on a background, for cells between walls, or a mixture of both.
-
-    `features` are needed only for a window.
-    """
-    if features and seeding.whole:
-        found = _recognise(features.coarse, seeding.whole)
-    else:
-        steps = [coarse_step(level.shape)] * len(level.shape)
-        coarse = seeding._replace(seeds=shrink_seeds(seeding.seeds, steps))
-        found = _recognise(level.shrunk(steps), coarse)
-
-    def objects() -> CostTerms:
-        if level.window and np.isin(seeding.seeds, [0, found.background]).all():
-            return GRADIENT_TERMS
-        # Coarse blocks mix the colours of small objects with the background's.
-        colours = LabelColours.of(level, seeding.seeds)
-        appearance, _ = colours.on_background(colours.rank(found.background))
-        on_background = seeding._replace(background=found.background)
-        return object_terms(level, on_background, appearance.heights(level))
-
-    total = found.cell_weight + found.object_weight
-    share = found.cell_weight / total if found.object_weight else 1
-    return mixed(objects, lambda: cell_terms(level, seeding, found.cells.heights(level)), share)
-
-
-def _recognise(level: Level, seeding: Seeding) -> _Recognition:
+def recognise(level: Level, seeding: Seeding) -> Instances:
+    """`level` and the seeds are on the coarse grid, so that previews and results agree."""
     colours = LabelColours.of(level, seeding.seeds)
-    marks, ids = Marks.of(seeding.seeds, colours.listed), colours.listed.ids
+    marks, ids = Marks.of(colours.listed), colours.listed.ids
     cells = ObjectColours(np.zeros(len(level.features)), colours.means.mean(0), colours.covariance)
     cell_weight = _ramp(min(marks.dot_count(), len(ids)), _DOTS_BETWEEN_WALLS)
     cell_weight *= _ramp(cells.likeness(colours.means, 0.0), _CELL_LIKENESS)
     rank = colours.rank(seeding.background)
     is_unseeded = seeding.background is not None and rank < 0
     if len(ids) == 1 and not is_unseeded:
-        return _Recognition(0.0, 0, 0.0, cells)
+        return Instances(0.0, 0, 0.0, cells)
 
     share = 1.0
     if seeding.background is None:
@@ -199,6 +79,10 @@ def _recognise(level: Level, seeding: Seeding) -> _Recognition:
         share = _ramp(_sides(colours)[0][rank], _BACKGROUND_SIDE)
     objects, likeness = colours.on_background(rank)
     background = int(ids[rank]) if seeding.background is None else seeding.background
+    if not share or likeness <= min(_ENOUGH_LIKENESS.values()) - _LIKENESS_RAMP:
+        # No number of dots would be enough, so the blobs need not be counted.
+        cell_weight *= 1 - share if seeding.background is None else 1
+        return Instances(0.0, background, cell_weight, cells)
     # Marks on one clump may be on the parts of one object, so they count for less.
     marked = (seeding.seeds != 0) & (seeding.seeds != background)
     blobs = Blobs.of((objects.heights(level) > 0.5) | marked, level.spacing)
@@ -215,7 +99,7 @@ def _recognise(level: Level, seeding: Seeding) -> _Recognition:
     object_weight *= 1 - _second_area(colours, marks, rank, objects)
     # A background that is merely named counts in so far as the objects stand out from it.
     cell_weight *= 1 - (share if seeding.background is None else share * alike)
-    return _Recognition(object_weight, background, cell_weight, cells)
+    return Instances(object_weight, background, cell_weight, cells)
 
 
 def _second_area(colours: LabelColours, marks: Marks, rank: int, objects: ObjectColours) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 
 from dprobws.costs.cell_costs import cell_terms
 from dprobws.costs.edge_presets import Gradient, WithLinks
-from dprobws.costs.instances import LabelColours, ObjectColours
+from dprobws.costs.label_colours import LabelColours, ObjectColours
 from dprobws.costs.model import Seeding
 from dprobws.costs.object_costs import object_terms
 from dprobws.costs.terms import CostTerms

@@ -5,8 +5,10 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
+from dprobws.blocks import shrink_seeds
 from dprobws.costs.settings import CostSettings
 from dprobws.costs.terms import CostTerms
+from dprobws.features.filters import shrink
 from dprobws.features.level import Level
 from dprobws.features.pyramid import Features
 
@@ -36,6 +38,15 @@ class Seeding(NamedTuple):
     excluded: NDArray[np.bool_] | None = None
     is_preview: bool = False
     whole: "Seeding | None" = None
+
+    def on_coarse_grid(self, features: Features) -> "Seeding":
+        """The whole picture's seeding on `features.coarse`. Previews and results learn from it."""
+        if self.whole or self.seeds.shape == features.coarse.shape:
+            return self.whole or self
+        steps, excluded = [features.coarse_step] * self.seeds.ndim, self.excluded
+        if excluded is not None:
+            excluded = shrink(excluded.astype(np.float32), steps) > 0.5
+        return self._replace(seeds=shrink_seeds(self.seeds, steps), excluded=excluded)
 
 
 class CostModel(Protocol):

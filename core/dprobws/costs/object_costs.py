@@ -132,7 +132,7 @@ class _Census(NamedTuple):
         listed = SeedList.of(objects)
         smooth = level.blur(heights, 1.0)
         mask = (smooth > 0.5) | (objects != 0)
-        marks, blobs = Marks.of(objects, listed), Blobs.of(mask, level.spacing)
+        marks, blobs = Marks.of(listed), Blobs.of(mask, level.spacing)
         clumps = blobs.numbers.take(marks.places)
         shares = blobs.sizes[clumps] / np.bincount(clumps)[clumps]
         sizes = np.minimum(shares, blobs.ball_sizes[clumps])

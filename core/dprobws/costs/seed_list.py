@@ -15,6 +15,7 @@ class SeedList(NamedTuple):
     """For each place, from 0."""
     ids: NDArray[Any]
     """For each rank."""
+    shape: tuple[int, ...]
 
     @classmethod
     def of(cls, seeds: NDArray[Any]) -> "SeedList":
@@ -25,7 +26,14 @@ class SeedList(NamedTuple):
         ids, firsts, positions = np.unique(labels[starts], return_index=True, return_inverse=True)
         order = np.argsort(firsts)
         ranks = np.repeat(np.argsort(order)[positions], np.diff(starts, append=len(labels)))
-        return cls(places, ranks, ids[order])
+        return cls(places, ranks, ids[order], seeds.shape)
+
+    def ids_with(self, background: int | None) -> NDArray[Any]:
+        """`ids`, followed by the background if that has no seeds."""
+        if background is None or background in self.ids:
+            return self.ids
+        ids = [*self.ids.tolist(), background]
+        return np.array(ids, np.min_scalar_type(max(ids)))
 
     def means(self, values: NDArray[Any]) -> NDArray[np.floating]:
         """Each label's mean of `values`, which has an entry for each place."""

@@ -17,9 +17,9 @@ from dprobws.runtime.kernels import kernel
 
 Indices = NDArray[np.int32]
 
-COUNT = 1500
+_COUNT = 1500
 # The weight of position beside colour, for a distance of one superpixel.
-COMPACTNESS = 0.15
+_COMPACTNESS = 0.15
 # Each round merges only among this share of the regions: those that are cheapest to merge.
 _SHARE_PER_ROUND = 0.6
 
@@ -32,13 +32,14 @@ class Superpixels:
     ----------
     index
         Each pixel's superpixel.
-    areas
-        Shares of the image.
+    sizes, areas
+        In pixels, and as shares of the image.
     contacts
         Per edge: the number of pixel pairs along it.
     """
 
     index: Indices
+    sizes: NDArray[np.intp]
     areas: Floats
     colours: Floats
     centres: Floats
@@ -50,28 +51,29 @@ class Superpixels:
     @classmethod
     def of(cls, level: Level) -> "Superpixels":
         size, planes = math.prod(level.shape), len(level.features)
-        places = positions(level).reshape(-1, size)
+        places = _positions(level).reshape(-1, size)
         numbers = np.arange(size, dtype=np.int32).reshape(level.shape)
         sides = [step_slices(step) for step in level.forward_steps if np.abs(step).sum() == 1]
         tails, heads = (np.concatenate([numbers[s[end]].ravel() for s in sides]) for end in (0, 1))
-        scale = np.float32(COMPACTNESS * COUNT ** (1 / len(level.shape)))
+        scale = np.float32(_COMPACTNESS * _COUNT ** (1 / len(level.shape)))
         points = np.vstack([level.features.reshape(planes, size), scale * places]).T.copy()
-        index = _cluster(points, tails.copy(), heads.copy(), COUNT)
+        index = _cluster(points, tails.copy(), heads.copy(), _COUNT)
 
-        areas = np.bincount(index)
-        means = np.stack([np.bincount(index, values) / areas for values in points.T], 1)
+        sizes = np.bincount(index)
+        means = np.stack([np.bincount(index, values) / sizes for values in points.T], 1)
         tails, heads = index[tails], index[heads]
         apart = tails != heads
         tails, heads = tails[apart].astype(np.int64), heads[apart].astype(np.int64)
-        both_ways = np.append(tails * len(areas) + heads, heads * len(areas) + tails)
+        both_ways = np.append(tails * len(sizes) + heads, heads * len(sizes) + tails)
         pairs, contacts = np.unique(both_ways, return_counts=True)
-        tails, heads = np.divmod(pairs, len(areas))
+        tails, heads = np.divmod(pairs, len(sizes))
         return cls(
             index.reshape(level.shape),
-            (areas / size).astype(np.float32),
+            sizes,
+            (sizes / size).astype(np.float32),
             means[:, :planes].astype(np.float32),
             (means[:, planes:] / scale).astype(np.float32),
-            np.searchsorted(tails, np.arange(len(areas) + 1)).astype(np.int32),
+            np.searchsorted(tails, np.arange(len(sizes) + 1)).astype(np.int32),
             tails.astype(np.int32),
             heads.astype(np.int32),
             contacts.astype(np.float32),
@@ -87,7 +89,7 @@ def pixel_size(level: Level) -> Floats:
     return (np.array(level.spacing) / diagonal).astype(np.float32)
 
 
-def positions(level: Level) -> Floats:
+def _positions(level: Level) -> Floats:
     """``(axes, *shape)``: each pixel's centre, as a share of the image's diagonal."""
     places = np.indices(level.shape, np.float32) + np.float32(0.5)
     return places * pixel_size(level).reshape(-1, *[1] * len(level.shape))

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
-from skimage.measure import label as number_pieces
 
+from dprobws.costs.marks import Marks
 from dprobws.costs.sam.prompts import MASK_SIDE
+from dprobws.costs.seed_list import SeedList
 
 Places = NDArray[np.float64]
 """``(n, 2)``: rows and columns, from 0 to 1 across a view."""
@@ -40,25 +40,22 @@ class Mark(NamedTuple):
 
 def find_marks(seeds: NDArray[Any], cell: Places, background: int | None) -> list[Mark]:
     """In an order that owes nothing to the ids. `cell` is the size of one value of `seeds`."""
-    pieces = number_pieces(seeds)
-    small = _SMALL_RADIUS * np.hypot(*seeds.shape)
-    found, largest = [], {background: np.inf}
-    for number, box in enumerate(ndimage.find_objects(pieces), 1):
-        pixels = np.argwhere(pieces[box] == number) + np.array([side.start for side in box])
-        label, radius = int(seeds[tuple(pixels[0])]), np.sqrt(pixels.var(0).sum())
-        radius_if_round = np.sqrt(len(pixels) / (2 * np.pi))
-        is_dot = bool(radius < min(small, radius_if_round + 0.5))
-        if is_dot:
-            places = pixels.mean(0, keepdims=True)
-        else:
-            places = pixels[:: 1 + len(pixels) // _MOST_PLACES]
-            largest[label] = max(largest.get(label, 0), radius)
-        found.append((label, np.minimum((places + 0.5) * cell, 1), is_dot, radius))
-    limits = {label: min(small, _CORRECTION_BESIDE_LARGEST * r) for label, r in largest.items()}
-    return [
-        Mark(label, places, is_dot, is_correction=bool(radius < limits.get(label, 0)))
-        for label, places, is_dot, radius in found
-    ]
+    listed = SeedList.of(seeds)
+    marks, small = Marks.of(listed), _SMALL_RADIUS * np.hypot(*seeds.shape)
+    radii, radii_if_round = marks.radii(), np.sqrt(marks.sizes / (2 * np.pi))
+    is_dot = radii < np.minimum(small, radii_if_round + 0.5)
+    largest = np.where(listed.ids == background, np.inf, 0)
+    np.maximum.at(largest, marks.ranks[~is_dot], radii[~is_dot])
+    is_correction = radii < np.minimum(small, _CORRECTION_BESIDE_LARGEST * largest[marks.ranks])
+    found = []
+    for number, label in enumerate(listed.ids[marks.ranks].tolist()):
+        pixels = marks.centres[[number]]
+        if not is_dot[number]:
+            own = listed.places[marks.numbers == number]
+            pixels = np.transpose(np.divmod(own[:: 1 + len(own) // _MOST_PLACES], seeds.shape[1]))
+        places = np.minimum((pixels + 0.5) * cell, 1)
+        found.append(Mark(label, places, bool(is_dot[number]), bool(is_correction[number])))
+    return found
 
 
 def by_label(marks: list[Mark]) -> dict[int, list[Mark]]:

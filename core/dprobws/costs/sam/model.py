@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from dprobws.blocks import shrink_seeds
 from dprobws.costs.auto import Auto
 from dprobws.costs.model import Seeding
 from dprobws.costs.sam.background import likely_background
@@ -40,25 +39,19 @@ class SegmentAnything:
         if seeding.is_preview and not self.is_ready():
             return self._stand_in.fit(level, seeding)
         self._finder.whole.wait()
-        scene, seeds, features = self.scene(level, seeding), seeding.seeds, self._features
+        scene, seeds, features = self._placed_seeds(seeding), seeding.seeds, self._features
         patches = self._finder.patches(scene, None if seeding.is_preview else seeds)
         step = 1 if features.is_full(level) else features.coarse_step
         dtype = np.min_scalar_type(max([scene.background or 0, *by_label(scene.marks)]))
         return pixel_terms(level, step, patches, scene.background, dtype)
 
-    def scene(self, level: Level, seeding: Seeding) -> PlacedSeeds:
+    def _placed_seeds(self, seeding: Seeding) -> PlacedSeeds:
         """The seeds on the coarse grid, so that a preview and the exact result share answers."""
-        features = self._features
-        if seeding.whole:
-            level, seeding = features.coarse, seeding.whole
-        steps = features.coarse_steps(level)
-        seeds = shrink_seeds(seeding.seeds, steps)
-        cell = np.divide(features.coarse_step, features.full.shape)
-        background = seeding.background or likely_background(find_marks(seeds, cell, None))
-        taken = np.empty((0, 2))
-        if seeding.excluded is not None:
-            taken = _interior(seeding.excluded[:: steps[0], :: steps[1]]) * cell
-        return PlacedSeeds(find_marks(seeds, cell, background), background, taken)
+        coarse = seeding.on_coarse_grid(self._features)
+        cell = np.divide(self._features.coarse_step, self._features.full.shape)
+        background = coarse.background or likely_background(find_marks(coarse.seeds, cell, None))
+        taken = np.empty((0, 2)) if coarse.excluded is None else _interior(coarse.excluded) * cell
+        return PlacedSeeds(find_marks(coarse.seeds, cell, background), background, taken)
 
     @cached_property
     def _finder(self) -> ObjectFinder:

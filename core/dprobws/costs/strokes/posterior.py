@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
 from dprobws.costs.strokes.constants import PosteriorConstants
 from dprobws.costs.strokes.region_graph import RegionGraph
 from dprobws.costs.strokes.sorted_seeds import SortedSeeds
 from dprobws.features.filters import Floats
+from dprobws.runtime.kernels import fast_kernel
 from dprobws.runtime.progress import report
 
 _ROUNDS = 3
@@ -31,7 +31,8 @@ _BARRIER_MARGIN = 1.5
 _MANY_OBJECTS = 4
 # A region counts toward a label's colours by this power of its probability, and a label's
 # histogram is divided by this power of its total, which favours the smaller labels.
-_MEMBERSHIP_POWER, _BALANCE = 0.4, 1.33
+_MEMBERSHIP_POWER = 0.4
+_BALANCE = 1.33
 # Strokes that spread less than this share of the diagonal do not suggest a background.
 _BACKGROUND_SPREAD = 0.04
 
@@ -75,7 +76,7 @@ class SeedCues(NamedTuple):
     @classmethod
     def of(cls, graph: RegionGraph, seeds: SortedSeeds) -> "SeedCues":
         regions, seeded = graph.regions, seeds.counts > 0
-        distance = np.stack([cdist(_sample(own), regions.centres).min(0) for own in seeds.points])
+        distance = _compare(seeds.points, regions.centres)[0]
         spread = np.sqrt([[points.var(0).sum()] for points in seeds.points]) + _FLOOR
         background = _background_weights(graph, seeds, distance, spread)
         extent = regions.centres.max(0) + regions.centres.min(0)
@@ -84,9 +85,9 @@ class SeedCues(NamedTuple):
         plain = regions.contacts / (100 * graph.lengths + 0.5)
         near = np.c_[regions.colours, _NEAR_POSITION_WEIGHT * regions.centres]
         wide = np.c_[graph.descriptors, _WIDE_POSITION_WEIGHT * regions.centres]
-        unlike = np.stack(
-            [cdist(_sample(regions.colours[own]), regions.colours).min(0) for own in seeded]
-        )
+        counts = seeded.sum(1, keepdims=True)
+        densities = (counts * _compare([of[own] for own in seeded], of)[1] for of in (near, wide))
+        unlike = _compare([regions.colours[own] for own in seeded], regions.colours)[0]
         likeness = (graph.region_noise / (unlike + graph.region_noise)).astype(np.float32)
         barriers = 1 / np.maximum(graph.connectedness(likeness, seeded), 1e-3)
         excess = np.maximum(np.log(barriers / barriers.min(0) / _BARRIER_MARGIN), 0)
@@ -94,12 +95,12 @@ class SeedCues(NamedTuple):
             np.log(distance + _FLOOR),
             (1 - background) * np.log1p(distance / spread),
             np.log(spread),
-            np.log(seeded.sum(1, keepdims=True)),
+            np.log(counts),
             background * np.log(margins.min(1) + _FLOOR),
             background * np.log(graph.border_geodesic + 0.5),
             background * seeds.is_assumed,
             np.log(graph.diffuse(plain, 10 * seeds.counts) + _FLOOR),
-            *(np.log([_density(points, own) for own in seeded]) for points in (near, wide)),
+            *map(np.log, densities),
             excess * (1 + excess),
             background,
         )
@@ -142,7 +143,7 @@ def posterior(
     for _ in range(_ROUNDS):
         report("Learning from the strokes")
         previous = softmax(score, 0) + np.float32(1e-6)
-        given_colour = colour_posterior(graph, previous**_MEMBERSHIP_POWER * examples)
+        given_colour = _colour_posterior(graph, previous**_MEMBERSHIP_POWER * examples)
         colour = np.ascontiguousarray((graph.histograms @ given_colour.T).T)
         change = np.abs(colour.take(regions.tails, 1) - colour.take(regions.heads, 1)).sum(0) / 2
         costs = c.contrast_cost * graph.contrasts + c.colour_cost * change
@@ -167,20 +168,39 @@ def posterior(
     return Posterior(probabilities, given_colour)
 
 
-def colour_posterior(graph: RegionGraph, weights: Floats) -> Floats:
+def _colour_posterior(graph: RegionGraph, weights: Floats) -> Floats:
     """Each label's probability given a palette colour, from ``(labels, regions)`` examples."""
     counts = (graph.histograms.T @ weights.T).T
     likelihood = counts / counts.sum(1, keepdims=True) ** _BALANCE @ graph.colour_kernel
     return likelihood / likelihood.sum(0)
 
 
-def _sample(points: Floats) -> Floats:
-    return points[:: 1 + len(points) // _MOST_POINTS]
+def _compare(groups: list[Floats], points: Floats) -> tuple[Floats, Floats]:
+    """As ``(groups, points)``: the distance to each group of points, and its kernel density."""
+    columns = np.ascontiguousarray(points.T, np.float32)
+    squares, densities = np.zeros((2, len(groups), len(points)), np.float32)
+    for group, own_squares, own_densities in zip(groups, squares, densities, strict=True):
+        sample = np.ascontiguousarray(group[:: 1 + len(group) // _MOST_POINTS], np.float32)
+        _compare_group(sample, columns, own_squares, own_densities, np.empty_like(own_squares))
+    return np.sqrt(squares), densities
 
 
-def _density(points: Floats, seeded: NDArray[np.bool_]) -> Floats:
-    squares = cdist(_sample(points[seeded]), points, "sqeuclidean") + _FLOOR
-    return np.count_nonzero(seeded) * np.reciprocal(squares * squares).mean(0)
+@fast_kernel
+def _compare_group(
+    group: Floats, columns: Floats, least: Floats, densities: Floats, squares: Floats
+) -> None:
+    """Fill in each column's least squared distance and its density. `squares` is scratch space."""
+    for member in range(len(group)):
+        for at in range(len(squares)):
+            squares[at] = 0
+        for axis in range(len(columns)):
+            position = group[member, axis]
+            for at in range(len(squares)):
+                squares[at] += (columns[axis, at] - position) ** 2
+        weight = np.float32(1 / len(group))
+        for at in range(len(squares)):
+            least[at] = squares[at] if member == 0 or squares[at] < least[at] else least[at]
+            densities[at] += weight / (squares[at] + np.float32(_FLOOR)) ** 2
 
 
 def _background_weights(

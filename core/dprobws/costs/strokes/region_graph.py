@@ -1,5 +1,7 @@
 """The graph of an image's superpixels, with the distances and the diffusion that cues use."""
 
+from functools import lru_cache, partial
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, sparse
@@ -13,12 +15,15 @@ from dprobws.features.superpixels import Indices, Superpixels
 from dprobws.runtime.kernels import kernel
 
 # Weights beside colour: of texture in a descriptor, and of position among similar regions.
-_TEXTURE_WEIGHT, _POSITION_WEIGHT = 0.25, 1.5
+_TEXTURE_WEIGHT = 0.25
+_POSITION_WEIGHT = 1.5
 _SIMILAR_COUNT = 16
 # A geodesic pays this for crossing the image's diagonal where there is no contrast.
 _GEODESIC_LENGTH_COST = 3.0
 # In standard deviations of the image's colours.
-_COLOUR_BANDWIDTH, _FAINTEST_CHANGE = 0.02, 0.02
+_COLOUR_BANDWIDTH = 0.02
+_FAINTEST_CHANGE = 0.02
+_KEPT_GEODESICS = 256
 
 
 def colour_kernel(palette: Floats, bandwidth: float) -> Floats:
@@ -48,15 +53,14 @@ class RegionGraph:
     def __init__(self, features: Features) -> None:
         level = features.coarse
         self.regions = regions = Superpixels.of(level)
-        count, index = len(regions), regions.index.ravel()
-        sizes = np.bincount(index)
+        count, index, sizes = len(regions), regions.index.ravel(), regions.sizes
         texture = np.log(np.bincount(index, features.coarse_texture.ravel()) / sizes + 0.02)
         self.descriptors = np.c_[regions.colours, _TEXTURE_WEIGHT * texture].astype(np.float32)
         self.lengths = self._changes(regions.centres)
         self.contrasts = self._contrasts(texture)
-        self._geodesic_costs = self._matrix(
-            self.contrasts**2 + _GEODESIC_LENGTH_COST * self.lengths + 1e-9
-        )
+        costs = self._matrix(self.contrasts**2 + _GEODESIC_LENGTH_COST * self.lengths + 1e-9)
+        # Kept, since a new stroke leaves the other marks as they were.
+        self._dijkstra = lru_cache(_KEPT_GEODESICS)(partial(csgraph.dijkstra, costs, min_only=True))
 
         changes = self._changes(regions.colours)
         self.region_noise = float(np.median(changes) if len(changes) else 0) + _FAINTEST_CHANGE
@@ -81,14 +85,14 @@ class RegionGraph:
         self.similar = sparse.csr_array((shares, nearest.ravel(), starts), (count, count))
 
         # In this order the Laplacian is a band matrix, about a hundred wide.
-        self._order = csgraph.reverse_cuthill_mckee(self._geodesic_costs, symmetric_mode=True)
+        self._order = csgraph.reverse_cuthill_mckee(costs, symmetric_mode=True)
         self._rank = np.argsort(self._order)
         tails, heads = self._rank[regions.tails], self._rank[regions.heads]
         self._band_places = np.abs(tails - heads), np.minimum(tails, heads)
 
     def geodesic(self, sources: NDArray[np.intp]) -> NDArray[np.float64]:
-        """The least sum of squared contrasts on a path from any of `sources`."""
-        return csgraph.dijkstra(self._geodesic_costs, indices=sources, min_only=True)
+        """The least sum of squared contrasts on a path from any of `sources`. Do not change it."""
+        return self._dijkstra(indices=tuple(sources.tolist()))
 
     def connectedness(self, probabilities: Floats, seeded: NDArray[np.bool_]) -> Floats:
         """For each label and region, the least probability on the best path from a seed.

@@ -8,17 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dprobws.blocks import connected_pieces
+from dprobws.costs.marks import Marks
 from dprobws.costs.model import Seeding
 from dprobws.costs.seed_list import SeedList
 from dprobws.costs.strokes.region_graph import RegionGraph
 from dprobws.features.filters import Floats
 from dprobws.features.level import Level
-from dprobws.features.superpixels import pixel_size
+from dprobws.features.superpixels import Superpixels, pixel_size
 
 # A mark is small if its radius of gyration is below both: this share of the image's diagonal, and
 # this share of that of its label's largest mark.
-_SMALL_RADIUS, _SMALL_BESIDE_LARGEST = 0.015, 0.5
+_SMALL_RADIUS = 0.015
+_SMALL_BESIDE_LARGEST = 0.5
 # A background without strokes is assumed on the border, wherever that is at least this far from the
 # objects, as a share of the 90th percentile of the border's geodesic distances from them.
 _ASSUMED_BEYOND = 0.35
@@ -59,36 +60,26 @@ class SortedSeeds(NamedTuple):
     def of(cls, graph: RegionGraph, level: Level, seeding: Seeding) -> "SortedSeeds":
         """`level` and the seeds are on the coarse grid."""
         listed, regions = SeedList.of(seeding.seeds), graph.regions
-        ids, background = listed.ids, None
-        if seeding.background is not None:
-            if seeding.background not in ids:
-                wanted = [*ids.tolist(), seeding.background]
-                ids = np.array(wanted, np.min_scalar_type(max(wanted)))
-            background = int(np.flatnonzero(ids == seeding.background)[0])
+        ids, marks, size = listed.ids_with(seeding.background), Marks.of(listed), pixel_size(level)
+        background = ids.tolist().index(seeding.background) if seeding.background else None
         places = np.transpose(np.unravel_index(listed.places, level.shape))
-        points = ((places + 0.5) * pixel_size(level)).astype(np.float32)
+        points = ((places + 0.5) * size).astype(np.float32)
         in_region = regions.index.take(listed.places)
 
-        pieces = connected_pieces(seeding.seeds != 0).take(listed.places).astype(np.int64)
-        mark_of = np.unique(pieces * len(ids) + listed.ranks, return_inverse=True)[1]
-        sizes = np.bincount(mark_of)
-        centres = np.stack([np.bincount(mark_of, axis) / sizes for axis in points.T], 1)
-        radii = np.sqrt(np.bincount(mark_of, np.square(points - centres[mark_of]).sum(1)) / sizes)
-        labels = np.zeros(len(sizes), np.intp)
-        labels[mark_of] = listed.ranks
+        radii, centres = marks.radii(size), (marks.centres + 0.5) * size
         largest = np.zeros(len(ids))
-        np.maximum.at(largest, labels, radii)
+        np.maximum.at(largest, marks.ranks, radii)
         # Among dots alone none is small, since all of them are what there is to learn from.
         largest[largest < _SMALL_RADIUS / 2] = 0
         if background is not None and len(ids) > 1:
             largest[background] = np.inf
-        is_small = radii < np.minimum(_SMALL_RADIUS, _SMALL_BESIDE_LARGEST * largest[labels])
+        is_small = radii < np.minimum(_SMALL_RADIUS, _SMALL_BESIDE_LARGEST * largest[marks.ranks])
 
         small = [
-            SmallMark(labels[mark], np.unique(in_region[mark_of == mark]), centres[mark])
+            SmallMark(marks.ranks[mark], np.unique(in_region[marks.numbers == mark]), centres[mark])
             for mark in np.flatnonzero(is_small)
         ]
-        taught = ~is_small[mark_of]
+        taught = ~is_small[marks.numbers]
         ranks, in_region, points = listed.ranks[taught], in_region[taught], points[taught]
         counts = np.zeros((len(ids), len(regions)), np.float32)
         np.add.at(counts, (ranks, in_region), 1)
@@ -97,12 +88,16 @@ class SortedSeeds(NamedTuple):
         if background is not None and is_assumed:
             assumed = _far_border(graph, np.flatnonzero(counts.any(0)))
             counts[background, assumed], by_label[background] = 1, regions.centres[assumed]
-        usable = np.ones(level.shape, bool) if level.valid is None else level.valid
-        if seeding.excluded is not None:
-            usable = usable & ~seeding.excluded
-        index = regions.index.ravel()
-        shares = (np.bincount(index, usable.ravel()) / np.bincount(index)).astype(np.float32)
-        return cls(ids, background, is_assumed, counts, by_label, small, shares)
+        usable = _usable_shares(regions, level, seeding)
+        return cls(ids, background, is_assumed, counts, by_label, small, usable)
+
+
+def _usable_shares(regions: Superpixels, level: Level, seeding: Seeding) -> Floats:
+    unusable = np.zeros(level.shape, bool) if level.valid is None else ~level.valid
+    if seeding.excluded is not None:
+        unusable |= seeding.excluded
+    counts = np.bincount(regions.index[unusable], minlength=len(regions))
+    return (1 - counts / regions.sizes).astype(np.float32)
 
 
 def _far_border(graph: RegionGraph, seeded: NDArray[np.intp]) -> NDArray[np.intp]:
