@@ -16,7 +16,7 @@ from scipy.sparse import linalg
 from benchmarks.harness import seconds
 from dprobws import Graph, Problem, neighbour_graph, solve, solve_teleporting
 from dprobws.solvers.arrays import FREE
-from dprobws.solvers.multigrid.solver import solve_iteratively
+from dprobws.solvers.iterative import solve_iteratively
 
 CLASSES, DIMENSIONS, NEIGHBOURS = 10, 16, 10
 MOST_STEPS = 1000

@@ -1,6 +1,11 @@
 """`segment` on volumes: error, accuracy and time beside scikit-image's walker, and peak memory.
 
 python -m benchmarks.volumes DATA [--side 128] [--large-side 256]
+
+The headline figures alone, in about two minutes. `cg_j` takes most of the time, and five times as
+long with a label per nucleus:
+
+python -m benchmarks.volumes DATA --only time memory --labellings one
 """
 
 import argparse
@@ -16,14 +21,16 @@ from skimage.segmentation import random_walker
 from benchmarks.harness import in_new_process, peak_gib, seconds
 from dprobws import Problem, image_graph, segment
 from dprobws.metrics import label_ious
-from dprobws.solvers.multigrid.solver import solve_iteratively
+from dprobws.solvers.iterative import solve_iteratively
 
 MU = 1.0
 TOLERANCE = 1e-3
-LABELLINGS = {"nuclei as one label": False, "a label per nucleus": True}
+LABELLINGS = {"one": "nuclei as one label", "each": "a label per nucleus"}
 
 
-def scene(data: Path, side: int | None, apart: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def scene(
+    data: Path, side: int | None, labelling: str
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The stack, seeds and truth, stretched to `side`. The background is label 1.
 
     Seeds come from the truth: a dot on one slice of each nucleus, and two background lines on each
@@ -46,7 +53,9 @@ def scene(data: Path, side: int | None, apart: bool) -> tuple[np.ndarray, np.nda
         z, y, x = np.unravel_index(depth.argmax(), depth.shape)
         dot = z, slice(max(y - 1, 0), y + 2), slice(max(x - 1, 0), x + 2)
         seeds[box][dot][depth[dot] > 0] = label
-    return (image, seeds, truth) if apart else (image, seeds.clip(0, 2), truth.clip(0, 2))
+    if labelling == "one":
+        return image, seeds.clip(0, 2), truth.clip(0, 2)
+    return image, seeds, truth
 
 
 def peer(image: np.ndarray, seeds: np.ndarray, beta: float = 130) -> np.ndarray:
@@ -54,10 +63,10 @@ def peer(image: np.ndarray, seeds: np.ndarray, beta: float = 130) -> np.ndarray:
         return random_walker(image / image.max(), seeds, beta=beta, mode="cg_j")
 
 
-def print_errors(data: Path) -> None:
+def print_errors(data: Path, labellings: list[str]) -> None:
     print("\n| 32³ | mu × | Largest error against elimination |\n|---|---|---|")
-    for name, apart in LABELLINGS.items():
-        image, seeds, _ = scene(data, 32, apart)
+    for labelling in labellings:
+        image, seeds, _ = scene(data, 32, labelling)
         problem = Problem(image_graph(image, seeds), seeds)
         for factor in 0.1, 1, 4:
             mu, count = MU * factor, len(problem.label_ids)
@@ -65,37 +74,38 @@ def print_errors(data: Path) -> None:
             found = solve_iteratively(
                 problem.graph, problem.node_labels, count, mu, True, TOLERANCE
             ).table
-            print(f"| {name} | {factor} | {np.abs(found - exact).max():.1e} |")
+            print(f"| {LABELLINGS[labelling]} | {factor} | {np.abs(found - exact).max():.1e} |")
 
 
-def print_accuracy(data: Path) -> None:
+def print_accuracy(data: Path, labellings: list[str]) -> None:
     print("\n| Mean IoU | segment | cg_j | cg_j, beta 3000 |\n|---|---|---|---|")
-    for name, apart in LABELLINGS.items():
-        image, seeds, truth = scene(data, None, apart)
+    for labelling in labellings:
+        image, seeds, truth = scene(data, None, labelling)
         answers = segment(image, seeds).labels, peer(image, seeds), peer(image, seeds, 3000)
         means = [np.mean([*label_ious(labels, truth).values()][1:]) for labels in answers]
-        print(f"| {name} |", " | ".join(f"{mean:.3f}" for mean in means), "|")
+        print(f"| {LABELLINGS[labelling]} |", " | ".join(f"{mean:.3f}" for mean in means), "|")
 
 
-def print_times(data: Path, side: int) -> None:
+def print_times(data: Path, labellings: list[str], side: int) -> None:
     print(f"\n| {side}³ | segment, s | cg_j, s | Ratio |\n|---|---|---|---|")
-    for name, apart in LABELLINGS.items():
-        image, seeds, _ = scene(data, side, apart)
+    for labelling in labellings:
+        image, seeds, _ = scene(data, side, labelling)
+        segment(image, seeds)  # Loads the kernels.
         ours = seconds(partial(segment, image, seeds), 3)
         theirs = seconds(partial(peer, image, seeds), 1)
-        print(f"| {name} | {ours:.1f} | {theirs:.1f} | {theirs / ours:.1f} |")
+        print(f"| {LABELLINGS[labelling]} | {ours:.2f} | {theirs:.1f} | {theirs / ours:.1f} |")
 
 
-def time_and_peak(data: Path, side: int, apart: bool) -> tuple[float, float]:
-    image, seeds, _ = scene(data, side, apart)
+def time_and_peak(data: Path, side: int, labelling: str) -> tuple[float, float]:
+    image, seeds, _ = scene(data, side, labelling)
     return seconds(partial(segment, image, seeds), 1), peak_gib()
 
 
-def print_memory(data: Path, side: int) -> None:
+def print_memory(data: Path, labellings: list[str], side: int) -> None:
     print(f"\n| {side}³ | segment, s | Peak of the process, GiB |\n|---|---|---|")
-    for name, apart in LABELLINGS.items():
-        taken, peak = in_new_process(time_and_peak, data, side, apart)
-        print(f"| {name} | {taken:.0f} | {peak:.1f} |")
+    for labelling in labellings:
+        taken, peak = in_new_process(time_and_peak, data, side, labelling)
+        print(f"| {LABELLINGS[labelling]} | {taken:.0f} | {peak:.1f} |")
 
 
 def main() -> None:
@@ -105,15 +115,16 @@ def main() -> None:
     parser.add_argument("--large-side", type=int, default=256, help="for peak memory")
     parts = "error", "accuracy", "time", "memory"
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--labellings", nargs="+", choices=LABELLINGS, default=[*LABELLINGS])
     arguments = parser.parse_args()
     if "error" in arguments.only:
-        print_errors(arguments.data)
+        print_errors(arguments.data, arguments.labellings)
     if "accuracy" in arguments.only:
-        print_accuracy(arguments.data)
+        print_accuracy(arguments.data, arguments.labellings)
     if "time" in arguments.only:
-        print_times(arguments.data, arguments.side)
+        print_times(arguments.data, arguments.labellings, arguments.side)
     if "memory" in arguments.only:
-        print_memory(arguments.data, arguments.large_side)
+        print_memory(arguments.data, arguments.labellings, arguments.large_side)
 
 
 if __name__ == "__main__":

@@ -6,8 +6,8 @@ from scipy.sparse.linalg import spsolve
 from dprobws.errors import Cancelled, ConvergenceError
 from dprobws.graph import GRID_STEPS, Graph, step_slices
 from dprobws.runtime.progress import watching
+from dprobws.solvers.iterative import solve_iteratively
 from dprobws.solvers.multigrid import aggregation, solver
-from dprobws.solvers.multigrid.solver import solve_iteratively
 from dprobws.solvers.problem import Problem, solve
 
 
@@ -49,7 +49,7 @@ def neighbour_edges(count=1500, neighbours=10):
 def iterated(graph, seeds, mu, tolerance, keep=True):
     problem = Problem(graph, seeds)
     return solve_iteratively(
-        graph, problem.node_labels, len(problem.label_ids), mu, keep, tolerance
+        problem.graph, problem.node_labels, len(problem.label_ids), mu, keep, tolerance
     )
 
 
@@ -118,7 +118,7 @@ def test_summaries_agree_with_the_table_and_need_none(label_count):
 def test_loops_and_dead_ends_are_ignored_and_parallel_edges_add():
     # Node 1 steps to itself, to the dead end 3, twice to seed 0 and once to seed 2.
     graph = Graph.from_edges(4, [1] * 5, [1, 3, 0, 0, 2], [-900, -900, 1, 1, 1])
-    summary = solve_iteratively(graph, np.array([0, -1, 1, -2], np.int32), 2, 1, True, 1e-5)
+    summary = iterated(graph, [1, 0, 2, 0], 1, 1e-5)
     np.testing.assert_allclose(summary.table, [[1, 2 / 3, 0, 0], [0, 1 / 3, 1, 0]], atol=1e-6)
     assert summary.best.tolist() == [0, 0, 1, -1]
     assert summary.confidence[3] == summary.entropy[3] == 0

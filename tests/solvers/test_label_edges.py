@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from dprobws import Graph, InputError, Problem, forest_statistics, solve
 from dprobws.result import METHODS
-from dprobws.solvers.multigrid.solver import solve_iteratively
+from dprobws.solvers.iterative import solve_iteratively
 from tests.forests import eliminated_probabilities, enumerate_forests, forest_weights
 
 IDS = np.array([3, 7, 1000])

@@ -79,7 +79,7 @@ class AbsorptionSolver:
             is_direct = is_planar or self._pattern.breadth() <= _DIRECT_BREADTH
         if is_direct:
             return self._eliminate(mu, keep)
-        from dprobws.solvers.multigrid.solver import solve_iteratively
+        from dprobws.solvers.iterative import solve_iteratively
 
         tolerance = _VOLUME_TOLERANCE if is_volume else _GRAPH_TOLERANCE
         try:

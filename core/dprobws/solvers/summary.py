@@ -17,13 +17,18 @@ _SQRT_HALF_BITS = int(np.float32(math.sqrt(0.5)).view(np.int32))
 @fast_kernel
 def add_label(summary: Summary, label: int, probabilities: NDArray[np.float32]) -> None:
     """Update every node's running argmax, maximum and entropy with one more label."""
-    best, confidence, entropy = summary.best, summary.confidence, summary.entropy
     for node in range(len(probabilities)):
-        probability = probabilities[node]
-        best[node] = label if probability > confidence[node] else best[node]
-        confidence[node] = max(probability, confidence[node])
-        # Rounding can lift a certain label just past 1, where its term would turn negative.
-        entropy[node] += max(-probability * _log(probability), np.float32(0))
+        add_probability(summary, node, label, probabilities[node])
+
+
+@inlined
+def add_probability(summary: Summary, node: Any, label: int, probability: Any) -> None:
+    """`add_label` at one node."""
+    best, confidence, entropy = summary.best, summary.confidence, summary.entropy
+    best[node] = label if probability > confidence[node] else best[node]
+    confidence[node] = max(probability, confidence[node])
+    # Rounding can lift a certain label just past 1, where its term would turn negative.
+    entropy[node] += max(-probability * _log(probability), np.float32(0))
 
 
 @inlined
