@@ -19,6 +19,7 @@ from dprobws.costs.nearest_seeds import NearestSeeds, nearest_seeds
 from dprobws.costs.object_grid import ObjectGrid, logistic, softplus, with_room_for
 from dprobws.costs.seed_list import SeedList
 from dprobws.costs.terms import CostTerms, LabelCosts
+from dprobws.features import regions
 from dprobws.features.filters import Floats
 from dprobws.features.level import Level
 from dprobws.features.ranges import Mask
@@ -260,7 +261,7 @@ def _find_paths(
 
 def _beyond_necks(grid: ObjectGrid, depths: Floats, cores: Mask, sources: NDArray[Any]) -> Mask:
     """The objects without seeds that touch seeded ones."""
-    from dprobws.features import regions, splitting  # They load scikit-image.
+    from dprobws.features import splitting  # It loads scikit-image.
 
     clumps, beyond = connected_pieces(depths > 0), np.zeros_like(cores)
     seeded = np.isin(clumps, clumps[sources != 0]) & (clumps != 0)
@@ -274,10 +275,7 @@ def _beyond_necks(grid: ObjectGrid, depths: Floats, cores: Mask, sources: NDArra
 
 
 def _depth_in(mask: Mask, spacing: list[float]) -> Floats:
-    if mask.all():
-        return np.zeros(mask.shape, np.float32)
-    depths: Floats = ndimage.distance_transform_edt(mask, spacing).astype(np.float32)
-    return depths
+    return np.zeros(mask.shape, np.float32) if mask.all() else regions.distance_to(~mask, spacing)
 
 
 def _linked_rank(ranks: NDArray[np.intp], clumps: NDArray[np.int32]) -> int:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from dprobws.boxes import padded
+from dprobws.features.distance_transform import squared_distances
 from dprobws.features.ranges import Mask
 
 Regions = NDArray[np.int32]
@@ -53,7 +54,8 @@ def distance_to(mask: Mask, spacing: Spacing) -> NDArray[np.float32]:
     """Each pixel's distance from `mask`; the image's diagonal if that is empty."""
     if not mask.any():
         return np.full(mask.shape, math.hypot(*np.multiply(mask.shape, spacing)), np.float32)
-    return ndimage.distance_transform_edt(~mask, spacing).astype(np.float32)
+    squares = squared_distances(mask, spacing)
+    return np.sqrt(squares, out=squares).astype(np.float32)
 
 
 def depths(regions: Regions, spacing: Spacing) -> NDArray[np.float32]:
