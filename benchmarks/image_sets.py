@@ -43,12 +43,16 @@ class Case(NamedTuple):
 
 def read_cases(data: Path, name: str) -> Iterator[Case]:
     folder, seed_folder, background = SETS[name]
-    for path in sorted((data / folder / "images").iterdir()):
+    return read_folder(data / folder, seed_folder, background)
+
+
+def read_folder(folder: Path, seed_folder: str, background: int | None) -> Iterator[Case]:
+    for path in sorted((folder / "images").iterdir()):
         seeds, truth = (
-            np.array(Image.open(data / folder / part / f"{path.stem}.png"))
+            np.array(Image.open(folder / part / f"{path.stem}.png"))
             for part in (seed_folder, "truth")
         )
-        if folder == "photos":
+        if folder.name == "photos":
             truth = np.select([truth == 255, truth == 0], [1, 2])
         yield Case(np.array(Image.open(path)), seeds, truth, background)
 

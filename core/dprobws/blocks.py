@@ -1,6 +1,8 @@
 """Label maps: on a grid of blocks, at the border, and in connected pieces."""
 
+import math
 from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,24 @@ from numpy.typing import NDArray
 
 def block_counts(shape: Sequence[int], steps: Sequence[int]) -> tuple[int, ...]:
     return tuple(-(-size // step) for size, step in zip(shape, steps, strict=True))
+
+
+def least_step(shape: Sequence[int], most_blocks: float) -> int:
+    """The side of the smallest square blocks of which `shape` has at most `most_blocks`."""
+    return next(
+        step
+        for step in count(1)
+        if math.prod(block_counts(shape, [step] * len(shape))) <= most_blocks
+    )
+
+
+def block_centres(values: NDArray[Any], step: int | Sequence[int]) -> NDArray[Any]:
+    """The value in the middle of each block. Unlike `shrink_seeds`, this keeps an object's size."""
+    middles = (
+        np.minimum(np.arange(0, size, side) + side // 2, size - 1)
+        for size, side in zip(values.shape, np.broadcast_to(step, values.ndim), strict=True)
+    )
+    return values[np.ix_(*middles)]
 
 
 def shrink_seeds(seeds: NDArray[Any], step: int | Sequence[int]) -> NDArray[Any]:

@@ -132,3 +132,15 @@ class Result:
         """The entropy of each pixel's label distribution, scaled to [0, 1]."""
         most = np.float32(math.log(max(len(self.label_ids), 2)))
         return np.minimum(self._entropy / most, 1)  # Rounding can pass 1 at an even split.
+
+    def _at_nodes(self, nodes: NDArray[np.intp]) -> "Result":
+        """The values at these flat indices, in their shape, without what describes a forest."""
+        return Result(
+            self.method,
+            self.labels.take(nodes),
+            self.label_ids,
+            self.confidence.take(nodes),
+            self._entropy.take(nodes),
+            lambda position: self._rows(position).take(nodes.ravel(), -1),
+            tied=None if self.tied is None else self.tied.take(nodes),
+        )

@@ -113,7 +113,7 @@ def test_a_preview_and_a_solve_that_race_share_one_coarse_grid(image, monkeypatc
 
     monkeypatch.setattr(Level, "shrunk", shrink_together)
     with ThreadPoolExecutor(2) as pool:
-        first, second = pool.map(features.level, [True, True])
+        first, second = pool.map(lambda _: features.coarse, range(2))
     assert first is second is features.coarse
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from dprobws.costs.cell_costs import cell_terms
 from dprobws.costs.instances import Instances, recognise
 from dprobws.costs.label_colours import LabelColours
-from dprobws.costs.model import Seeding
+from dprobws.costs.model import CELL_PREVIEWS, OBJECT_PREVIEWS, PreviewGrid, Seeding
 from dprobws.costs.object_costs import object_terms
 from dprobws.costs.seed_list import SeedList
 from dprobws.costs.strokes.linking import linking_terms
@@ -27,6 +27,12 @@ class Auto:
     @cached_property
     def _strokes(self) -> StrokeModel:
         return StrokeModel(self._features)
+
+    def preview_grid(self, coarse: Seeding) -> PreviewGrid | None:
+        found = recognise(self._features.coarse, coarse)
+        if found.weight < 1:  # The stroke model has a share, and that is tied to the coarse grid.
+            return None
+        return OBJECT_PREVIEWS if found.object_weight else CELL_PREVIEWS
 
     def fit(self, level: Level, seeding: Seeding) -> CostTerms:
         coarse = seeding.on_coarse_grid(self._features)

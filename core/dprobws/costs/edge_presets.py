@@ -7,7 +7,7 @@ import numpy as np
 
 from dprobws.costs.auto import Auto
 from dprobws.costs.cell_costs import background_edges
-from dprobws.costs.model import Seeding
+from dprobws.costs.model import CELL_PREVIEWS, PreviewGrid, Seeding
 from dprobws.costs.object_grid import logistic
 from dprobws.costs.terms import GRADIENT_TERMS, CostTerms
 from dprobws.features.level import Level
@@ -23,6 +23,9 @@ class WithLinks(ABC):
 
     def __init__(self, features: Features) -> None:
         self._auto = Auto(features)
+
+    def preview_grid(self, coarse: Seeding) -> PreviewGrid | None:
+        return None if coarse.link_similar else CELL_PREVIEWS
 
     def fit(self, level: Level, seeding: Seeding) -> CostTerms:
         terms = self.terms(level, seeding)

@@ -7,7 +7,7 @@ import numpy as np
 from dprobws.costs.cell_costs import cell_terms
 from dprobws.costs.edge_presets import Gradient, WithLinks
 from dprobws.costs.label_colours import LabelColours, ObjectColours
-from dprobws.costs.model import Seeding
+from dprobws.costs.model import OBJECT_PREVIEWS, PreviewGrid, Seeding
 from dprobws.costs.object_costs import object_terms
 from dprobws.costs.terms import CostTerms
 from dprobws.features.level import Level
@@ -15,7 +15,8 @@ from dprobws.features.pyramid import Features
 
 _OBJECT_ASYMMETRY = 0.2
 # In features of variance 1.
-_LEAST_CONTRAST, _CLEAR_CONTRAST = 1e-3, 1.0
+_LEAST_CONTRAST = 1e-3
+_CLEAR_CONTRAST = 1.0
 
 
 class BrightObjects:
@@ -25,6 +26,9 @@ class BrightObjects:
 
     def __init__(self, features: Features) -> None:
         self._features = features
+
+    def preview_grid(self, coarse: Seeding) -> PreviewGrid | None:
+        return None if coarse.link_similar else OBJECT_PREVIEWS
 
     def fit(self, level: Level, seeding: Seeding) -> CostTerms:
         appearance, background = self._appearance(level, seeding)

@@ -29,7 +29,7 @@ class Seeding(NamedTuple):
     is_preview
         Whether a rougher answer now is better than the exact one later.
     whole
-        If the level is a window: the seeding of the whole picture, on the coarse grid.
+        If the level is a window, or has blocks of another size: the seeding of the coarse grid.
     """
 
     seeds: NDArray[Any]
@@ -59,6 +59,26 @@ class CostModel(Protocol):
 
         They depend on the arguments alone: not on earlier calls, nor on how labels are numbered.
         """
+
+
+class PreviewGrid(NamedTuple):
+    """The blocks that a preview needs for each mark, and the most that it has time for."""
+
+    blocks_per_mark: int
+    most_blocks: int
+
+
+# Thin walls leak on blocks sooner than objects lose their shape, but their costs are quicker.
+OBJECT_PREVIEWS = PreviewGrid(blocks_per_mark=500, most_blocks=120_000)
+CELL_PREVIEWS = PreviewGrid(blocks_per_mark=1200, most_blocks=270_000)
+
+
+@runtime_checkable
+class InstanceModel(Protocol):
+    """A cost model for many small objects, which the coarse grid may be too coarse for."""
+
+    def preview_grid(self, coarse: Seeding) -> PreviewGrid | None:
+        """Unless this is None, `fit` takes these seeds on blocks of any size."""
 
 
 @runtime_checkable

@@ -1,6 +1,5 @@
 """The features of one picture, at full resolution and on a coarse grid."""
 
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from dprobws.blocks import block_counts
+from dprobws.blocks import least_step
 from dprobws.errors import InputError
 from dprobws.features.channels import feature_planes, noise_level
 from dprobws.features.filters import Floats, shrink
@@ -25,11 +24,7 @@ _BLUR_PER_NOISE, _NOISE_FLOOR = 12.0, 0.02
 
 def coarse_step(shape: Sequence[int]) -> int:
     """The side of a block of the coarse grid, in pixels."""
-    return next(
-        step
-        for step in itertools.count(1)
-        if math.prod(block_counts(shape, [step] * len(shape))) <= _COARSE_BLOCKS[len(shape)]
-    )
+    return least_step(shape, _COARSE_BLOCKS[len(shape)])
 
 
 class Features:
@@ -65,9 +60,6 @@ class Features:
     def coarse(self) -> Level:
         """Blocks of `coarse_step` pixels a side. For a small picture this is `full` itself."""
         return self.full.shrunk([self.coarse_step] * len(self.full.shape))
-
-    def level(self, coarse: bool) -> Level:
-        return self.coarse if coarse else self.full
 
     def is_full(self, level: Level) -> bool:
         """Whether `level` has the full resolution, if only in a window."""

@@ -1,7 +1,5 @@
 """DProbWS for a walker that sometimes jumps to any other node, so that all nodes reach a seed."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -40,13 +38,7 @@ def solve_teleporting(graph: Graph, seeds: ArrayLike, eta: float = 0.01, mu: flo
     if given.size != graph.node_count:
         raise InputError(f"{given.size:,} seeds do not fit a graph of {graph.node_count:,} nodes")
     with_hub = solve(_through_hub(graph, eta, mu), np.pad(given.ravel(), (0, 1)))
-    return replace(
-        with_hub,
-        labels=with_hub.labels[:-1].reshape(given.shape),
-        confidence=with_hub.confidence[:-1].reshape(given.shape),
-        _entropy=with_hub._entropy[:-1].reshape(given.shape),
-        _rows=lambda position: with_hub._rows(position)[..., :-1],
-    )
+    return with_hub._at_nodes(np.arange(given.size).reshape(given.shape))
 
 
 def _through_hub(graph: Graph, eta: float, mu: float) -> Graph:

@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from numpy.typing import NDArray
 
 from dprobws.pipeline.objects import Objects
+from dprobws.pipeline.solution import Inputs
 from dprobws.result import Result
 from dprobws.runtime.cache import LastValueCache, cached_property
+from dprobws.seeds import check_seeds
 
 if TYPE_CHECKING:  # These load numba, which the window must not wait for.
     from dprobws.costs.model import Seeding
@@ -25,6 +27,13 @@ class Maps(NamedTuple):
 
     seeds: NDArray[Any]
     objects: NDArray[Any] | None = None
+
+    def seeding(self, inputs: Inputs, is_preview: bool) -> Seeding:
+        from dprobws.costs.model import Seeding
+
+        excluded = None if self.objects is None else self.objects != 0
+        seeds, link_similar = check_seeds(self.seeds), inputs.costs.link_similar
+        return Seeding(seeds, inputs.background, link_similar, excluded, is_preview)
 
 
 @dataclass
@@ -55,7 +64,6 @@ class SeededGraph:
 class GridCaches:
     """The stages that depend on seeds, at one resolution. Graphs are kept by `directed`."""
 
-    coarse: bool
     objects: LastValueCache[Objects] = field(default_factory=LastValueCache)
     fit: LastValueCache[tuple[CostTerms, Seeding]] = field(default_factory=LastValueCache)
     graphs: dict[bool, LastValueCache[SeededGraph]] = field(

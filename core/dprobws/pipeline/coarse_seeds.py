@@ -1,4 +1,4 @@
-"""Seeds and objects on the coarse grid of a preview, at the cost of what has changed."""
+"""Seeds and objects on the grid of a preview, at the cost of what has changed."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,12 +10,6 @@ from numpy.typing import NDArray
 from dprobws.blocks import block_counts, shrink_seeds
 from dprobws.plane import Plane, box_on_plane, slice_shape
 from dprobws.tiles import SEED_TYPE, LabelTiles
-
-
-def block_centres(ids: NDArray[Any], step: int) -> NDArray[Any]:
-    """The id in the middle of each block. Unlike `shrink_seeds`, this keeps an object's size."""
-    middles = (np.minimum(np.arange(0, size, step) + step // 2, size - 1) for size in ids.shape)
-    return ids[np.ix_(*middles)]
 
 
 def on_slice(tiles: LabelTiles, plane: Plane) -> NDArray[Any]:
@@ -32,13 +26,13 @@ class CoarseSeeds:
         shrink: Callable[[NDArray[Any], int], NDArray[Any]] = shrink_seeds,
     ) -> None:
         self._shape, self._shrink = shape, shrink
-        self._last: tuple[LabelTiles, NDArray[np.int32]] | None = None
+        self._last: tuple[int, LabelTiles, NDArray[np.int32]] | None = None
 
     def of(self, seeds: LabelTiles, step: int) -> NDArray[np.int32]:
-        """`step` is the same in every call."""
         counts = block_counts(self._shape, [step] * len(self._shape))
-        previous, coarse = self._last or (LabelTiles(self._shape), np.zeros(counts, SEED_TYPE))
-        coarse = coarse.copy()
+        previous, coarse = LabelTiles(self._shape), np.zeros(counts, SEED_TYPE)
+        if (last := self._last) and last[0] == step:
+            previous, coarse = last[1], last[2].copy()
         for box in seeds.differences(previous):
             blocks = tuple(slice(part.start // step, -(-part.stop // step)) for part in box)
             pixels = seeds.read(
@@ -49,7 +43,7 @@ class CoarseSeeds:
             )
             largest = pixels.max()  # A wide brush leaves most boxes all of one label.
             coarse[blocks] = largest if pixels.min() == largest else self._shrink(pixels, step)
-        self._last = seeds, coarse
+        self._last = step, seeds, coarse
         return coarse
 
 

@@ -41,12 +41,12 @@ from dprobws.plane import Plane
 from dprobws.result import Result, check_method
 from dprobws.runtime.cache import LastValueCache
 from dprobws.runtime.memory import require_memory
-from dprobws.seeds import check_seeds
 from dprobws.tiles import SEED_TYPE, LabelTiles
 
 if TYPE_CHECKING:  # These load numba, which the window must not wait for.
     from dprobws.costs.model import CostModel, Seeding
     from dprobws.costs.terms import CostTerms
+    from dprobws.features.level import Level
     from dprobws.features.pyramid import Features
     from dprobws.graph import Graph
 
@@ -87,7 +87,7 @@ class Pipeline:
         self._regions = WorkingRegions(picture, Pipeline)
         self._features: LastValueCache[Features] = LastValueCache()
         self._model: LastValueCache[CostModel] = LastValueCache()
-        self._full, self.previews = GridCaches(False), Previews(picture.spatial_shape)
+        self._full, self.previews = GridCaches(), Previews(picture.spatial_shape)
         self._solutions: dict[Variant, LastValueCache[Solution]] = defaultdict(LastValueCache)
 
     def features(self, costs: CostSettings) -> Features:
@@ -154,9 +154,17 @@ class Pipeline:
         return self._solutions[variant].peek(result_key(inputs, variant))
 
     def preview(
-        self, inputs: Inputs, variant: Variant, plane: Plane | None = None, box: Box | None = None
+        self,
+        inputs: Inputs,
+        variant: Variant,
+        plane: Plane | None = None,
+        box: Box | None = None,
+        coarse: bool = False,
     ) -> Solution:
-        """A quick result: on the coarse grid, of one `plane`, or of a `box` at full resolution."""
+        """A quick result: of the whole on blocks, of one `plane`, or of a `box` in full detail.
+
+        With `coarse` the whole is on the coarse grid, even if that is too coarse for its objects.
+        """
         check_method(variant.method)
         started, previews = time.perf_counter(), self.previews
         result: Result
@@ -168,7 +176,7 @@ class Pipeline:
         elif plane is not None:
             result, step = previews.of_plane(self, inputs, variant, plane)
         else:
-            result, step = previews.of_whole(self, inputs, variant)
+            result, step = previews.of_whole(self, inputs, variant, coarse)
         return Solution(variant, result, time.perf_counter() - started, True, step, plane, box)
 
     def warm_up(self, costs: CostSettings) -> None:
@@ -182,33 +190,36 @@ class Pipeline:
         seeds = np.zeros(features.coarse.shape, SEED_TYPE)
         seeds.flat[[0, -1]] = 1, 2
         inputs = Inputs(LabelTiles(self.picture.spatial_shape), costs, 1)
-        seeded = self.seeded_graph(GridCaches(True), inputs, True, lambda: Maps(seeds))
+        seeding = Maps(seeds).seeding(inputs, is_preview=True)
+        seeded = self.seeded_graph(GridCaches(), features.coarse, inputs, True, lambda: seeding)
         seeded.problem.solve("forest" if self.picture.is_volume else "dprobws")
 
     def _full_graph(self, inputs: Inputs, directed: bool, objects: Objects) -> SeededGraph:
-        def read() -> Maps:
-            return Maps(objects.seeds.read(), objects.tiles.read() if objects.tiles else None)
+        def read() -> Seeding:
+            ids = objects.tiles.read() if objects.tiles else None
+            return Maps(objects.seeds.read(), ids).seeding(inputs, is_preview=False)
 
-        return self.seeded_graph(self._full, inputs, directed, read)
+        level = self.features(inputs.costs).full
+        return self.seeded_graph(self._full, level, inputs, directed, read)
 
     def seeded_graph(
-        self, caches: GridCaches, inputs: Inputs, directed: bool, read: Callable[[], Maps]
+        self,
+        caches: GridCaches,
+        level: Level,
+        inputs: Inputs,
+        directed: bool,
+        read: Callable[[], Seeding],
     ) -> SeededGraph:
-        """The graph on the grid of `caches`. `read` is called only if they lack it."""
+        """The graph on `level`. `read` is called only if `caches` lack it."""
         from dprobws.costs.links import with_background
-        from dprobws.costs.model import NetworkModel, Seeding
+        from dprobws.costs.model import NetworkModel
 
-        costs = inputs.costs
-        level = self.features(costs).level(caches.coarse)
-        model = self.model(costs)
-        is_stand_in = caches.coarse and isinstance(model, NetworkModel) and not model.is_ready()
+        costs, model = inputs.costs, self.model(inputs.costs)
+        is_preview = caches is not self._full
+        is_stand_in = is_preview and isinstance(model, NetworkModel) and not model.is_ready()
 
         def fit() -> tuple[CostTerms, Seeding]:
-            seeds, ids = read()
-            excluded = None if ids is None else ids != 0
-            seeding = Seeding(
-                check_seeds(seeds), inputs.background, costs.link_similar, excluded, caches.coarse
-            )
+            seeding = read()
             return with_background(model.fit(level, seeding), seeding), seeding
 
         def build() -> SeededGraph:

@@ -1,16 +1,18 @@
-"""Quick results. Each starts from the problem on the coarse grid."""
+"""Quick results: on the coarse grid, on a finer one for many small objects, or of a part."""
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from dprobws.blocks import block_centres, least_step
 from dprobws.boxes import Box, overlap, padded
-from dprobws.costs.settings import CostSettings
+from dprobws.costs.settings import CostSettings, Stage
 from dprobws.pipeline.caches import GridCaches, Maps, SeededGraph
-from dprobws.pipeline.coarse_seeds import CoarseSeeds, block_centres, on_slice, slice_seeds
+from dprobws.pipeline.coarse_seeds import CoarseSeeds, on_slice, slice_seeds
 from dprobws.pipeline.objects import Objects
 from dprobws.pipeline.solution import Inputs, Variant
 from dprobws.plane import Plane, on_plane
@@ -18,27 +20,77 @@ from dprobws.result import Result
 from dprobws.runtime.cache import LastValueCache
 
 if TYPE_CHECKING:
+    from dprobws.costs.model import Seeding
+    from dprobws.features.level import Level
     from dprobws.pipeline.pipeline import Pipeline
 
 # Pixels solved around a box, by the number of axes, so that errors at the border stay outside it.
 _MARGIN = {2: 16, 3: 4}
+# A preview of many small objects is upsampled to at most this many values.
+_MOST_UPSAMPLED = 1_500_000
+
+
+class _Blocks:
+    """The features, seeds and objects on blocks of the size that was last asked for."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._seeds, self._objects = CoarseSeeds(shape), CoarseSeeds(shape, block_centres)
+        self._level: LastValueCache[Level] = LastValueCache()
+
+    def level(self, pipeline: Pipeline, costs: CostSettings, step: int) -> Level:
+        full = pipeline.features(costs).full
+        key = costs.up_to(Stage.FEATURES), step
+        return self._level.get(key, lambda: full.shrunk([step] * len(full.shape)))
+
+    def maps(self, objects: Objects, step: int) -> Maps:
+        seeds = self._seeds.of(objects.seeds, step)
+        if not objects.tiles:
+            return Maps(seeds)
+        # A block with a seed stays open, or the seed would be lost.
+        return Maps(seeds, np.where(seeds, 0, self._objects.of(objects.tiles, step)))
 
 
 class Previews:
     """The caches of one pipeline's previews. The pipeline is an argument, to avoid a cycle."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
-        self.caches = GridCaches(True)
-        self._seeds, self._objects = CoarseSeeds(shape), CoarseSeeds(shape, block_centres)
+        self.caches, self._fine_caches = GridCaches(), GridCaches()
+        self._coarse, self._fine, self._upsampled = (_Blocks(shape) for _ in range(3))
         self._slice: LastValueCache[tuple[Pipeline, CostSettings]] = LastValueCache()
 
-    def of_whole(self, pipeline: Pipeline, inputs: Inputs, variant: Variant) -> tuple[Result, int]:
-        """The result on the coarse grid, and the side of its blocks."""
+    def of_whole(
+        self, pipeline: Pipeline, inputs: Inputs, variant: Variant, coarse: bool = False
+    ) -> tuple[Result, int]:
+        """The result on blocks, and their side."""
         objects, step = pipeline.objects(inputs, True), pipeline.features(inputs.costs).coarse_step
-        maps, result = self._maps(objects, step), None
+        maps, result = self._coarse.maps(objects, step), None
         if objects.needs_solve:
-            seeded = pipeline.seeded_graph(self.caches, inputs, variant.directed, lambda: maps)
-            result = seeded.result(variant.method, inputs.mu)
+            seeding = maps.seeding(inputs, is_preview=True)
+            if not coarse and (fine_step := _fine_step(pipeline, inputs.costs, seeding)):
+                return self._of_small_objects(pipeline, inputs, variant, seeding, fine_step)
+            result = self._coarse_graph(pipeline, inputs, variant).result(variant.method, inputs.mu)
+        return objects.added_to(result, variant.method, maps.objects, is_preview=True), step
+
+    def _of_small_objects(
+        self, pipeline: Pipeline, inputs: Inputs, variant: Variant, coarse: Seeding, step: int
+    ) -> tuple[Result, int]:
+        """Solved on blocks of `step`, and then upsampled along the image's edges."""
+        from dprobws.pipeline.upsampling import upsampled
+
+        objects, level = (
+            pipeline.objects(inputs, True),
+            self._fine.level(pipeline, inputs.costs, step),
+        )
+        maps = self._fine.maps(objects, step)
+        seeding = maps.seeding(inputs, is_preview=True)._replace(whole=coarse)
+        seeded = pipeline.seeded_graph(
+            self._fine_caches, level, inputs, variant.directed, lambda: seeding
+        )
+        result = seeded.result(variant.method, inputs.mu)
+        if (finer := least_step(inputs.seeds.shape, _MOST_UPSAMPLED)) < step:
+            guide = self._upsampled.level(pipeline, inputs.costs, finer)
+            result = upsampled(result, level, maps.seeds != 0, guide, step / finer)
+            maps, step = self._upsampled.maps(objects, finer) if objects.tiles else maps, finer
         return objects.added_to(result, variant.method, maps.objects, is_preview=True), step
 
     def of_plane(
@@ -52,13 +104,14 @@ class Previews:
         ids = block_centres(on_slice(objects.tiles, plane), step) if objects.tiles else None
         result = None
         if objects.needs_solve:
-            labels = self._coarse(pipeline, inputs, variant).problem.solve("forest").labels
+            labels = self._coarse_graph(pipeline, inputs, variant).problem.solve("forest").labels
             volume_step = pipeline.features(inputs.costs).coarse_step
             seeds = slice_seeds(objects.seeds, plane, step, labels, volume_step)
             maps = Maps(seeds if ids is None else np.where(ids, 0, seeds), ids)
             if ids is None or maps.seeds.any():
                 caches, inputs = flat.previews.caches, inputs._replace(costs=costs)
-                seeded = flat.seeded_graph(caches, inputs, variant.directed, lambda: maps)
+                level, seeding = flat.features(costs).coarse, maps.seeding(inputs, is_preview=True)
+                seeded = flat.seeded_graph(caches, level, inputs, variant.directed, lambda: seeding)
                 result = seeded.problem.solve(variant.method, inputs.mu)
         return objects.added_to(result, variant.method, ids, is_preview=True), step
 
@@ -73,26 +126,37 @@ class Previews:
             return cropped(whole, box)
         ids = objects.tiles.read(window) if objects.tiles else None
         if objects.needs_solve:
-            coarse, maps = (
-                self._coarse(pipeline, inputs, variant),
-                Maps(objects.seeds.read(window), ids),
-            )
+            coarse = self._coarse_graph(pipeline, inputs, variant)
+            maps = Maps(objects.seeds.read(window), ids)
             result = solve_window(pipeline, inputs, variant, coarse, window, maps)
         result = objects.added_to(result, variant.method, ids, is_preview=True)
         return cropped(result, overlap(window, box))
 
-    def _coarse(self, pipeline: Pipeline, inputs: Inputs, variant: Variant) -> SeededGraph:
-        objects, step = pipeline.objects(inputs, True), pipeline.features(inputs.costs).coarse_step
-        return pipeline.seeded_graph(
-            self.caches, inputs, variant.directed, lambda: self._maps(objects, step)
-        )
+    def _coarse_graph(self, pipeline: Pipeline, inputs: Inputs, variant: Variant) -> SeededGraph:
+        objects, features = pipeline.objects(inputs, True), pipeline.features(inputs.costs)
 
-    def _maps(self, objects: Objects, step: int) -> Maps:
-        seeds = self._seeds.of(objects.seeds, step)
-        if not objects.tiles:
-            return Maps(seeds)
-        # A block with a seed stays open, or the seed would be lost.
-        return Maps(seeds, np.where(seeds, 0, self._objects.of(objects.tiles, step)))
+        def read() -> Seeding:
+            return self._coarse.maps(objects, features.coarse_step).seeding(inputs, is_preview=True)
+
+        return pipeline.seeded_graph(self.caches, features.coarse, inputs, variant.directed, read)
+
+
+def _fine_step(pipeline: Pipeline, costs: CostSettings, coarse: Seeding) -> int | None:
+    """The side of the blocks for a preview of many small objects; None if there are too few."""
+    from dprobws.costs.marks import Marks
+    from dprobws.costs.model import CELL_PREVIEWS, InstanceModel
+    from dprobws.costs.seed_list import SeedList
+
+    features, model = pipeline.features(costs), pipeline.model(costs)
+    if features.coarse_step == 1 or coarse.seeds.ndim == 3 or not isinstance(model, InstanceModel):
+        return None
+    count, shape = len(Marks.of(SeedList.of(coarse.seeds)).sizes), features.full.shape
+    # Asking the model takes time, which a few strokes should not pay.
+    grid = count * CELL_PREVIEWS.blocks_per_mark > coarse.seeds.size and model.preview_grid(coarse)
+    if not grid or count * grid.blocks_per_mark <= coarse.seeds.size:
+        return None
+    enough = math.isqrt(math.prod(shape) // (count * grid.blocks_per_mark))
+    return max(enough, least_step(shape, grid.most_blocks))
 
 
 def _slice_pipeline(

@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from dprobws.blocks import shrink_seeds
+from dprobws.blocks import block_centres, repeat_blocks, shrink_seeds
 from dprobws.features.pyramid import Features
-from dprobws.pipeline.coarse_seeds import block_centres
 from dprobws.pipeline.solution import Inputs, Solution
 
 # A block is like an object if it is within this many standard deviations of its mean colour.
@@ -60,8 +59,9 @@ def _continuations(
     object which is larger than the region, before it gets there.
     """
     colours, step = features.coarse.features, features.coarse_step
-    labels = solution.result.labels
-    labels = block_centres(labels, step) if solution.step == 1 else labels
+    labels, shape = solution.result.labels, features.full.shape
+    if solution.step != step:
+        labels = block_centres(repeat_blocks(labels, [solution.step] * len(shape), shape), step)
     seeds = shrink_seeds(inputs.seeds.read(), step)
     is_free = (labels == inputs.background) & (seeds == 0)
     for id in open_ids:

@@ -121,13 +121,17 @@ class Snapshot:
         }
 
     def preview(
-        self, variant: Variant, plane: Plane | None = None, region: Box | None = None
+        self,
+        variant: Variant,
+        plane: Plane | None = None,
+        region: Box | None = None,
+        coarse: bool = False,
     ) -> Solution:
-        """A quick result: on a coarser grid, of one `plane`, or of a `region` in full detail."""
+        """A quick result; see `Pipeline.preview`."""
         if region is not None and plane is not None:
             raise InputError("give a plane or a region, not both: a region may be one slice thick")
         box = None if region is None else checked_box(region, self.picture.spatial_shape)
-        return self.pipeline.preview(self.inputs, variant, plane, box)
+        return self.pipeline.preview(self.inputs, variant, plane, box, coarse)
 
     def saved_preview(self, variant: Variant) -> Solution | None:
         """The saved labels without their probabilities, if they still apply."""

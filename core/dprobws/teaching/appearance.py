@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from dprobws.blocks import block_centres
 from dprobws.errors import InputError
 from dprobws.features import regions
 from dprobws.features.filters import Floats, shrink
@@ -46,11 +47,7 @@ class Grid:
 
     def sample(self, values: np.ndarray) -> np.ndarray:
         """One pixel from the middle of each block."""
-        places = [
-            np.minimum(np.arange(0, size, step) + step // 2, size - 1)
-            for size, step in zip(values.shape, self.steps, strict=True)
-        ]
-        return values[np.ix_(*places)]
+        return block_centres(values, self.steps)
 
     def any(self, mask: np.ndarray) -> np.ndarray:
         """The blocks that hold any pixel of `mask`."""

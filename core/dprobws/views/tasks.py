@@ -170,7 +170,7 @@ class Request:
             slot, key = slots.solutions[variant], (self.snapshot.key(variant), self.plane)
             # A sharp preview stays until the next, or the view would flicker under the brush.
             if not (box and slot.value and slot.value.detail):
-                preview = partial(self._preview, variant)
+                preview = partial(self._preview, variant, coarse=bool(box))
                 yield Task(slot, key, preview, "Previewing")
             if box:
                 preview = partial(self._detailed, variant, box)
@@ -178,7 +178,7 @@ class Request:
         yield from detailed
 
     def _detailed(self, variant: Variant, box: Box) -> Solution:
-        coarse = self._preview(variant)
+        coarse = self._preview(variant, coarse=True)
         if coarse.step == 1:  # Saved labels.
             return coarse
         return replace(coarse, detail=self.snapshot.preview(variant, region=box))
@@ -188,11 +188,11 @@ class Request:
 
         encode(self.snapshot.picture, self.snapshot.state.costs)
 
-    def _preview(self, variant: Variant) -> Solution:
+    def _preview(self, variant: Variant, coarse: bool) -> Solution:
         """Saved labels are a better preview than the costs that stand in for the network."""
         snapshot = self.snapshot
         saved = snapshot.saved_preview(variant) if snapshot.state.costs.uses_network else None
-        return saved or snapshot.preview(variant, self.plane)
+        return saved or snapshot.preview(variant, self.plane, coarse=coarse)
 
     def _map(self, view: View) -> object:
         solution = self.snapshot.solve(view.variant)

@@ -21,7 +21,7 @@ def corrected(
     """`prior`, from the strokes, with the small marks taken in. Their order does not matter."""
     if not seeds.small:
         return prior
-    regions, winners, free = graph.regions, prior.argmax(0), ~seeds.counts.any(0)
+    regions, winners, free = graph.regions, prior.argmax(0), seeds.counts.sum(0) == 0
     shares, claims = np.zeros_like(prior), np.zeros_like(prior)
     for label, own, centre in seeds.small:
         distance = np.linalg.norm(regions.centres - centre, axis=1)
