@@ -102,7 +102,7 @@ def set_up(wanted):
     say(f"Installing {target} into {VENV}")
     call([PYTHON, "-m", "pip", "install", "-q", "-e", target])
     say("Compiling the solvers")
-    if not succeeds([PYTHON, "-m", "dprobws_app.gui.warm_up"]):
+    if not succeeds([PYTHON, "-m", "dprobws_app.warm_up"]):
         say("That failed, so they will compile when they are first used.")
     unfinished = RECORD.with_suffix(".partial")
     unfinished.write_text(json.dumps(now))

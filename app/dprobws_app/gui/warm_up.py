@@ -4,9 +4,6 @@ import gc
 
 from PyQt6.QtCore import QTimer
 
-from dprobws.pipeline.solution import Variant
-from dprobws.result import METHODS
-from dprobws.views.cut_out import CutOut
 from dprobws_app.gui.controller import Controller
 from dprobws_app.gui.documents.samples import sample_session
 from dprobws_app.gui.worker import Worker
@@ -16,7 +13,7 @@ _FREEZE_MS = 100
 
 
 def warm_up_when_idle(controller: Controller) -> None:
-    """Compile the kernels into the disk cache at once, and load them after the first results.
+    """After the first results, compile or load the kernels that they did not need.
 
     A full garbage collection would walk all that numba has loaded, and hold the window for a tenth
     of a second. So full collections are off until the kernels are loaded, which are then frozen.
@@ -24,7 +21,6 @@ def warm_up_when_idle(controller: Controller) -> None:
     usual = gc.get_threshold()
     gc.set_threshold(*usual[:2], _NEVER)
     worker = Worker(controller.failed.emit)
-    QTimer.singleShot(0, lambda: worker.submit(_fill_cache))
 
     def start() -> None:
         controller.solver.idle.disconnect(start)
@@ -57,22 +53,9 @@ def freeze_while_torch_loads(controller: Controller) -> None:
     solver.exact_worker.changed.connect(follow)
 
 
-def _fill_cache() -> None:
-    from dprobws.solvers.warm_up import fill_cache
-
-    fill_cache()
-
-
 def _warm_up() -> None:
     from dprobws.solvers.warm_up import warm_up
 
     for name in "coffee", "coins":  # Strokes and dots use different kernels.
         sample_session(name).preview()
     warm_up()
-
-
-if __name__ == "__main__":  # run.py calls this after installing.
-    _warm_up()
-    for method in METHODS:  # The ties of a real picture need kernels that small problems do not.
-        sample_session("coffee").result(method)
-    CutOut.of(sample_session("coffee").snapshot(), Variant())

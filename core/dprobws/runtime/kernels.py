@@ -13,8 +13,12 @@ from typing import Any, TypeVar, cast
 import numba
 from platformdirs import user_cache_dir
 
+from dprobws.runtime import compiling
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+KERNELS: list[Any] = []
+"""Those that Python calls, from the modules that have been imported."""
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _SETTING_FOLDER = threading.Lock()
 
@@ -49,7 +53,9 @@ def _cached(dispatcher: Any, function: Function) -> Function:
         numba.config.CACHE_DIR = str(Path(root, "kernels", _source_digest(function.__module__)))
         with suppress(RuntimeError):  # Nothing is writable: compile in every process.
             dispatcher.enable_caching()
+            compiling.share_compiling(dispatcher)
         numba.config.CACHE_DIR = usual
+    KERNELS.append(dispatcher)
     return cast(Function, dispatcher)
 
 

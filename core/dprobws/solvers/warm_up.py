@@ -1,14 +1,8 @@
 """Compiling the solvers before their first use."""
 
-import subprocess
-import sys
-from pathlib import Path
-from typing import Any
-
 import numpy as np
 
 from dprobws.graph import Graph
-from dprobws.solvers.arborescence.power import find_ties
 from dprobws.solvers.problem import Problem
 
 
@@ -24,20 +18,3 @@ def warm_up() -> None:
     Problem(Graph.from_edges(3, [1, 1], [0, 2], [0, 0]), [1, 0, 2]).solve("power-watershed")
     for mu in 0.1, 80, 1000:
         grid.solve("dprobws", mu)
-
-
-def fill_cache() -> None:
-    """If the cache is empty, warm up in another process, and wait for it.
-
-    numba compiles on one core. That process starts with the minimum forests, so they are ready by
-    the time that this one has compiled DProbWS.
-    """
-    dispatcher: Any = find_ties
-    folder = dispatcher.stats.cache_path
-    if folder and not any(Path(folder).glob("*.nbi")):
-        # -P: a script in the current folder, such as numpy.py beside a picture, must not run.
-        subprocess.run([sys.executable, "-P", "-m", __name__], capture_output=True)
-
-
-if __name__ == "__main__":
-    warm_up()
