@@ -1,11 +1,13 @@
 """Volumes with edges to labels, against elimination and SciPy."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import ndimage, sparse, special
 from scipy.sparse.linalg import spsolve
 
-from dprobws import Graph, Problem, image_graph, solve
+from dprobws import Graph, InputError, Problem, image_graph, segment, solve
 from dprobws.errors import Cancelled
 from dprobws.runtime.progress import watching
 from dprobws.solvers import iterative
@@ -72,6 +74,11 @@ def test_any_shape_with_seeds_walls_and_unreachable_voxels(seed, no_multigrid):
 def test_short_walks_are_within_tolerance(kind, label_cost, tolerance, no_multigrid):
     graph = linked(volume(kind), 3, label_cost)
     assert error(graph, scattered_seeds(graph, 3), 1, tolerance) < tolerance
+
+
+def test_every_edge_weighs_the_same_at_mu_zero(no_multigrid):
+    graph = linked(volume("ties"), 3)
+    assert error(graph, scattered_seeds(graph, 3), mu=0) < 1e-3
 
 
 def test_long_walks_are_left_to_multigrid(no_relaxed_answer):
@@ -146,6 +153,19 @@ def test_the_default_costs_for_nuclei_need_no_multigrid(apart, no_multigrid):
     image = ndimage.gaussian_filter(nuclei * 1.0, 0.8) + rng.normal(0, 0.1, seeds.shape)
     seeds[6, 0] = 1
     assert error(image_graph(image, seeds), seeds) < 1e-3
+
+
+def test_only_multigrid_is_refused_where_the_sweeps_would_fit(monkeypatch):
+    seeds = np.zeros((100, 100, 100), np.uint8)
+    seeds[12::25, 12::25, 12::25] = 2
+    image = ndimage.maximum_filter(seeds, 9)
+    seeds[0, 0] = 1
+    memory = SimpleNamespace(available=260 * seeds.size)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: memory)
+    assert np.mean((segment(image, seeds).labels == 2) == (image > 0)) > 0.99
+    seeds[-1, -1, -3:] = 3, 4, 5
+    with pytest.raises(InputError, match="DProbWS needs about"):
+        segment(image, seeds, costs="gradient")
 
 
 def test_threads_do_not_change_the_result(monkeypatch, no_multigrid):

@@ -52,12 +52,15 @@ if TYPE_CHECKING:  # These load numba, which the window must not wait for.
 
 # The peak of a whole segmentation, by the number of spatial axes.
 BYTES_PER_PIXEL = {2: 330, 3: 450}
+# A volume of objects on a background needs no multigrid. So only a volume that lacks even this much
+# is refused before its costs are known, and the solvers check for the rest.
+_LEAST_BYTES_PER_PIXEL = BYTES_PER_PIXEL | {3: 200}
 
 
-def require_room(shape: Sequence[int]) -> None:
+def require_room(shape: Sequence[int], per_pixel: dict[int, int] = BYTES_PER_PIXEL) -> None:
     """Refuse, before any work, an image whose segmentation cannot fit in memory."""
     count = math.prod(shape)
-    require_memory(BYTES_PER_PIXEL[len(shape)] * count, count, "Segmenting this image")
+    require_memory(per_pixel[len(shape)] * count, count, "Segmenting this image")
 
 
 def has_room(shape: Sequence[int]) -> bool:
@@ -96,7 +99,7 @@ class Pipeline:
         def build() -> Features:
             if self.in_regions:
                 raise InputError("this needs the whole image's graph, which is too large to build")
-            require_room(self.picture.spatial_shape)
+            require_room(self.picture.spatial_shape, _LEAST_BYTES_PER_PIXEL)
             return Features(
                 self.picture, costs.channels, costs.smoothing, costs.neighbours, costs.boundary_map
             )

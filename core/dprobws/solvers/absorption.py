@@ -1,4 +1,4 @@
-"""DProbWS as the absorption probabilities of a random walk, by elimination or by multigrid.
+"""DProbWS as the absorption probabilities of a random walk, by elimination or by iteration.
 
 With symmetric costs this is the random walker of Grady, "Random Walks for Image Segmentation"
 (2006).
