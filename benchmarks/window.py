@@ -1,9 +1,10 @@
 """Stroke-to-pixels latency, and the longest hold of the interface thread, in a real window.
 
-    python -m benchmarks.window DATA [--sizes 512x512 1024x1024 4000x3000] [--window 1366x740]
+    python -m benchmarks.window DATA [--sizes 512x512 4000x3000] [--window 1366x740] [--slide FILE]
 
 It needs a display; ``xvfb-run -s "-screen 0 1920x1080x24"`` will do. T is the time of
-scikit-image's exact random walker at 512², in the same run. Four panels are showing.
+scikit-image's exact random walker at 512², in the same run. Four panels are showing. The
+photographs are files in a temporary folder, so that saving and paging are part of the work.
 """
 
 import argparse
@@ -12,8 +13,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+from PIL import Image
 from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtWidgets import QApplication
 
@@ -27,16 +30,22 @@ MOVES = 24
 
 
 @contextmanager
-def longest_hold(name: str, holds: dict[str, tuple[float, float]]) -> Iterator[None]:
-    """The longest gap in a 1 ms timer's ticks: by the clock, and in this thread's own time."""
+def longest_hold(name: str) -> Iterator[None]:
+    """Print the longest gap in a 1 ms timer's ticks: by the clock, and in this thread's time."""
     ticks = [(time.perf_counter(), time.thread_time())]
+
+    def tick() -> None:
+        ticks.append((time.perf_counter(), time.thread_time()))
+
     timer = QTimer()
     timer.setTimerType(Qt.TimerType.PreciseTimer)
-    timer.timeout.connect(lambda: ticks.append((time.perf_counter(), time.thread_time())))
+    timer.timeout.connect(tick)
     timer.start(1)
     yield
+    tick()
     timer.stop()
-    holds[name] = tuple(np.diff(ticks, axis=0).max(axis=0))
+    wall, own = 1000 * np.diff(ticks, axis=0).max(axis=0)
+    print(f"  longest hold, {name:<32}{wall:5.0f} ms, own time {own:3.0f} ms", flush=True)
 
 
 def until(user: User, start: float, condition: Callable[[], bool]) -> float:
@@ -45,14 +54,26 @@ def until(user: User, start: float, condition: Callable[[], bool]) -> float:
     return time.perf_counter() - start
 
 
-def stroke(user: User) -> list[float]:
-    """Median seconds from a move to its seeds and to three previews; then from release to exact."""
-    solver, canvas, drawing = (
-        user.controller.solver,
-        user.panels[0].canvas,
-        user.controller.render_worker,
-    )
-    points = np.linspace((0.5, 0.1), (0.6, 0.9), MOVES) * user.session.picture.spatial_shape
+def pause(user: User, duration: float = 1 / 60) -> None:
+    end = time.perf_counter() + duration
+    user.wait_for(lambda: time.perf_counter() > end)
+
+
+def is_drawn(user: User) -> bool:
+    """Whether the panels show the present edits, if only as previews."""
+    controller = user.controller
+    editing = controller.io_worker, controller.slow_edits, controller.solver.preview_worker
+    return not any(each.busy for each in (*editing, controller.render_worker))
+
+
+def at(user: User, shares: object) -> np.ndarray:
+    """Points, from shares of the picture's height and width."""
+    return np.multiply(shares, user.session.picture.spatial_shape)
+
+
+def stroke(user: User) -> tuple[float, float]:
+    """Median seconds from a move to its seeds, and to three previews. The button stays down."""
+    canvas, points = user.panels[0].canvas, at(user, np.linspace((0.5, 0.1), (0.6, 0.9), MOVES))
     user.press(points[0])
     user.settle()
     seeds, previews = [], []
@@ -61,34 +82,104 @@ def stroke(user: User) -> list[float]:
         user.move(point)
         if user.session.state is not state:
             seeds.append(until(user, start, lambda old=old: canvas.image.image is not old))
-            previews.append(
-                until(user, start, lambda: not solver.preview_worker.busy and not drawing.busy)
-            )
-    start = time.perf_counter()
-    user.release(points[-1])
-    exact = until(user, start, lambda: not any(user.badges))
-    return [float(np.median(seeds)), float(np.median(previews)), exact]
+            previews.append(until(user, start, lambda: is_drawn(user)))
+    return float(np.median(seeds)), float(np.median(previews))
 
 
-def scribble(user: User) -> None:
-    """A fast stroke that waits for nothing, then zooming while it is solved."""
-    shape = np.array(user.session.picture.spatial_shape)
-    points = np.linspace((0.1, 0.1), (0.3, 0.9), MOVES) * shape
+def sweep(user: User, points: np.ndarray) -> None:
+    """A fast drag that waits for nothing."""
     user.press(points[0])
     for point in points:
         user.move(point)
         pause(user)
     user.release(points[-1])
-    for notches in [1] * 12 + [-1] * 12:
-        user.wheel(shape / 2, notches)
+    user.wait_for(lambda: is_drawn(user))
+
+
+def lasso_everything(user: User) -> None:
+    corners = [(0.005, 0.005), (0.005, 0.995), (0.995, 0.995), (0.995, 0.005), (0.005, 0.005)]
+    user.keys("F")
+    sweep(user, at(user, np.concatenate(np.linspace(corners[:-1], corners[1:], 8, axis=1))))
+    user.keys("B")
+
+
+def zoom(user: User, notches: int) -> None:
+    """In and out again."""
+    for way in [1] * notches + [-1] * notches:
+        user.wheel(at(user, 0.5), way)
         pause(user)
     user.keys("Ctrl+F")
+
+
+def press(user: User, *keys: str) -> None:
+    for key in keys:
+        user.keys(key)
+        user.wait_for(lambda: is_drawn(user))
+
+
+def measure_photographs(user: User, data: Path, folder: Path, width: int, height: int) -> None:
+    print(f"{width}x{height}")
+    scenes = list(photo_scenes(data, (height, width), 2))
+    for number, (pixels, _) in enumerate(scenes):
+        Image.fromarray(pixels).save(folder / f"{number}.tif")
+    with longest_hold("opening"):
+        user.open(folder)
+    user.controller.edit(Session.import_seeds, scenes[0][1])
+    user.window.tools.resize(max(width, height) // 60)
+    with longest_hold("a stroke"):
+        seeds, previews = stroke(user)
+    with longest_hold("results arriving, and saving"):
+        start = time.perf_counter()
+        user.release(at(user, (0.6, 0.9)))
+        exact = until(user, start, lambda: not any(user.badges))
+        press(user, "Ctrl+S")
+        user.settle()
+    with longest_hold("accepting, and undoing that"):
+        press(user, "Return", "Ctrl+Z")
+    user.window.tools.resize(MAX_BRUSH)
+    with longest_hold(f"a {MAX_BRUSH}-pixel brush"):
+        sweep(user, at(user, np.linspace((0.1, 0.1), (0.3, 0.9), MOVES)))
+    with longest_hold("zooming during a solve"):
+        zoom(user, 12)
+    with longest_hold("a lasso round the image"):
+        lasso_everything(user)
+    with longest_hold("undo and redo"):
+        press(user, "Ctrl+Z", "Ctrl+Y", "Ctrl+Z", "Ctrl+Z")
+    with longest_hold("paging"):
+        for key in "PgDown", "PgUp", "PgDown":
+            before = user.session
+            user.keys(key)
+            user.wait_for(lambda before=before: user.session is not before and is_drawn(user))
     user.settle()
+    print(
+        f"  from a move to its seeds {1000 * seeds:.0f} ms, to previews {1000 * previews:.0f} ms; "
+        f"from the release to three exact results {exact:.2f} s"
+    )
 
 
-def pause(user: User) -> None:
-    frame_end = time.perf_counter() + 1 / 60
-    user.wait_for(lambda: time.perf_counter() > frame_end)
+def measure_slide(user: User, slide: Path, folder: Path) -> None:
+    """It is opened through a link, so that no project is written beside it."""
+    print(slide.name)
+    (link := folder / slide.name).symlink_to(slide.resolve())
+    canvas, before = user.panels[0].canvas, user.session
+    with longest_hold("opening"):
+        start = time.perf_counter()
+        user.window.opening.open(link)
+        user.wait_for(lambda: user.session is not before)
+        first = until(user, start, lambda: canvas.image.image is not None)
+        user.settle()
+    with longest_hold("pointing and zooming"):
+        for point in at(user, np.linspace((0.1, 0.1), (0.9, 0.9), MOVES)):
+            user.move(point)
+            pause(user)
+        zoom(user, 20)
+    user.move(at(user, 0.5))
+    with longest_hold("painting and accepting"):
+        press(user, "Ctrl+0")
+        sweep(user, at(user, 0.5) + np.linspace((0, 0), (4, 4), 4))
+        press(user, "Return", "Ctrl+S")
+        user.settle()
+    print(f"  from opening to the first frame {first:.2f} s")
 
 
 def size(text: str) -> tuple[int, int]:
@@ -96,37 +187,26 @@ def size(text: str) -> tuple[int, int]:
     return width, height
 
 
-def measure(user: User) -> str:
-    holds: dict[str, tuple[float, float]] = {}
-    user.window.tools.resize(max(user.session.picture.spatial_shape) // 60)
-    with longest_hold("stroke", holds):
-        seeds, previews, exact = stroke(user)
-    user.window.tools.resize(MAX_BRUSH)
-    with longest_hold("wide", holds):
-        scribble(user)
-    held = ", ".join(f"{1000 * wall:.0f} ms ({1000 * own:.0f})" for wall, own in holds.values())
-    return f"{1000 * seeds:6.0f} ms {1000 * previews:9.0f} ms {exact:7.2f} s   {held}"
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    sizes = [(512, 512), (1024, 1024), (2000, 2000), (4000, 3000)]
-    parser.add_argument("--sizes", type=size, nargs="+", default=sizes)
+    parser.add_argument("--sizes", type=size, nargs="*", default=[(512, 512), (4000, 3000)])
     parser.add_argument("--window", type=size, default=(1366, 740))
+    parser.add_argument("--slide", type=Path, help="a large pyramidal image")
     arguments = parser.parse_args()
 
     scene = next(photo_scenes(arguments.data, (512, 512), 1))
     unit = seconds(lambda: exact_walker(*scene), 3)
-    print(f"T = {unit:.2f} s, so a hold may last T/30 = {1000 * unit / 30:.0f} ms")
-    print("size        to seeds  to previews  to exact   longest hold (own time): stroke, wide")
-    with scripted_user(arguments.window) as user:
+    print(f"T = {unit:.2f} s, so a hold may last T/40 = {1000 * unit / 40:.0f} ms")
+    with TemporaryDirectory() as place, scripted_user(arguments.window) as user:
         warm_up_when_idle(user.controller)
         user.begin(Session(*scene))
         user.wait_for(gc.get_freeze_count)  # The last thing that warming up does.
         for width, height in arguments.sizes:
-            user.begin(Session(*next(photo_scenes(arguments.data, (height, width), 1))))
-            print(f"{width}x{height}".ljust(10), measure(user), flush=True)
+            (folder := Path(place, f"{width}x{height}")).mkdir()
+            measure_photographs(user, arguments.data, folder, width, height)
+        if arguments.slide:
+            measure_slide(user, arguments.slide, Path(place))
 
 
 if __name__ == "__main__":
