@@ -9,12 +9,21 @@ class InputError(ValueError):
     """The input cannot be used. The message is one line that names the cause."""
 
 
+class OptionNeeded(InputError):
+    """After its last colon, the message says which of the command's options would help."""
+
+
 class ConvergenceError(RuntimeError):
     """An iterative solver could not reach its stated accuracy, so it gives no answer."""
 
 
 class Cancelled(Exception):
     """Raised by a progress watcher to abandon the work that it watches."""
+
+
+def without_options(error: BaseException) -> str:
+    """The message, for someone who has no command line."""
+    return str(error).rpartition(": ")[0] if isinstance(error, OptionNeeded) else str(error)
 
 
 @contextmanager

@@ -223,7 +223,7 @@ def test_a_boundary_map_takes_the_place_of_the_image(seeded, tmp_path):
     wall[9:40, 9:34] = 0
     Image.fromarray(wall).save(tmp_path / "wall.png")
     seeded.will(tmp_path / "wall.png")
-    seeded.window.commands["boundary map"].trigger()
+    seeded.window.sidebar.expert.boundary.click()
     seeded.settle()
     assert (seeded.controller.solver.solutions()[2].result.labels[9:40, 9:34] == 1).all()
 

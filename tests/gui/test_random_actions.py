@@ -2,6 +2,7 @@
 
 ``DPROBWS_RANDOM_SEED`` picks other actions. A seed does not fix when solves arrive, so a fault
 may need several runs to come back. Each is printed with the actions that led to it.
+``DPROBWS_RANDOM_IMAGE=film`` or ``slide`` spends all actions on that image.
 """
 
 import os
@@ -9,6 +10,7 @@ import random
 import sys
 import traceback
 from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -26,26 +28,52 @@ from PyQt6.QtWidgets import (
 )
 
 from dprobws.errors import ConvergenceError, InputError
+from dprobws.pipeline.working_regions import MARGIN
 from dprobws.session.session import Session
+from dprobws.teaching.film import Film
+from dprobws.teaching.tracks import export_tracks
 from dprobws_app.gui.dialogs.export import ExportDialog
 from dprobws_app.gui.sidebar.segment_anything import SegmentAnything
-from tests.gui.user import Button, Modifier
+from tests.gui.user import SMALL_SCREEN, Button, Modifier
 from tests.teaching.films import CENTRES, draw, save_film
 
 ACTIONS = int(os.environ.get("DPROBWS_RANDOM_ACTIONS", 120))
 SEED = int(os.environ.get("DPROBWS_RANDOM_SEED", 0))
+ONLY = os.environ.get("DPROBWS_RANDOM_IMAGE", "")
 # The box needs Segment Anything, and `reopen` quits.
 NEVER = {"box", "quit"}
 COMMON_KEYS = ["Return", "Return", "Shift+Return", "Ctrl+Z", "Ctrl+Y", "B", "B", "Esc", "N", "0"]
 MOVING_KEYS = ["PgUp", "PgDown", "Left", "Right", "Up", "Down"]
 # These may arrive once other objects are selected.
 SLOW_EDITS = "Merge", "Split", "Fill holes", "Import"
+SLIDE_SHAPE = 320, 520
+FAR_CORNER = 250, 390  # Of the slide's second group of nuclei, in a working region of its own.
 
 
-def work_of(state):
-    maps = [tiles.read().tolist() for tiles in (state.seeds, state.accepted, state.reopened)]
-    labels = [label for label in state.labels if label.background or state.is_used(label.id)]
-    return maps, labels, state.effective_mu, state.costs.preset
+class Work(NamedTuple):
+    seeds: bytes
+    accepted: bytes
+    reopened: bytes
+    labels: list
+    settings: tuple
+
+    @classmethod
+    def of(cls, state):
+        maps = (state.seeds, state.accepted, state.reopened)
+        labels = [label for label in state.labels if label.background or state.is_used(label.id)]
+        runs = (tiles.read().tobytes() for tiles in maps)
+        return cls(*runs, labels, (state.effective_mu, state.costs.preset))
+
+
+class Left(NamedTuple):
+    """The work on a picture when the user left it, and the pixels seeded during that visit.
+
+    A film's frame `is_behind` if an earlier one has changed since it last followed them.
+    """
+
+    state: object
+    painted: np.ndarray
+    is_behind: bool
 
 
 class RandomUser:
@@ -54,7 +82,7 @@ class RandomUser:
         self.random = random.Random(SEED)
         self.actions, self.faults, self.checks = [], {}, Counter()
         self.exports, self.left = [], {}
-        self.export_path = self.settled = None
+        self.export_path = None
         # A timer is silent within its own call, and an answer may bring up another dialog.
         self.timer = QTimer(interval=5, timeout=lambda: QTimer.singleShot(0, self.answer))
         self.timer.start()
@@ -74,7 +102,6 @@ class RandomUser:
         self.user.settle()
         self.user.wait_for(lambda: not (frames.is_moving or QApplication.activeModalWidget()))
         self.user.settle()
-        self.settled = self.document
 
     def fault(self, text):
         if text not in self.faults:
@@ -94,6 +121,8 @@ class RandomUser:
         if document is not self.document:
             self.remember_work()
             self.document, self.states = document, []
+            # A frame that is opened as a file shows as it was saved, and follows the others later.
+            self.has_followed = self.window.teaching.frames.film is not None
             self.check_work()
         elif not any(state is each for each in self.states):  # Or else it is an undo or redo.
             self.check_accepted(self.states[-1], state)
@@ -118,26 +147,51 @@ class RandomUser:
     def remember_work(self):
         if not (self.document and self.document.home) or len(self.states) < 2:
             return
-        session, (path, time, _) = self.document.session, self.place()
-        # A film's later frames follow this one.
-        self.left = {at: work for at, work in self.left.items() if at[0] != path or at[1] < time}
-        # A later frame is first shown as saved, and then catches up with the earlier ones.
-        if session.history.undo_title and (time == 0 or self.document is self.settled):
-            self.left[self.place()] = work_of(session.state)
+        session, place = self.document.session, self.place()
+        for at, left in self.left.items():
+            if at[0] == place[0] and at[1] > place[1]:
+                self.left[at] = left._replace(is_behind=True)
+        before = self.left.pop(place, None)
+        if session.history.undo_title:
+            first, last = self.states[0].seeds.read(), session.state.seeds.read()
+            # Without a record, the frame may be behind too.
+            is_behind = (
+                bool(place[1]) and not self.has_followed and (not before or before.is_behind)
+            )
+            self.left[place] = Left(session.state, (last != first) & (last != 0), is_behind)
 
     def check_work(self):
-        if self.document.home and (work := self.left.get(self.place())):
-            self.checks["work"] += 1
-            if (found := work_of(self.document.session.state)) != work:
-                same = [a == b for a, b in zip(found, work, strict=True)]
-                self.fault(f"the work on {self.place()} is not as it was left: {same}")
+        if not (self.document.home and (left := self.left.get(self.place()))):
+            return
+        now = self.document.session.state
+        if left.is_behind and self.has_followed:
+            # Objects may be renumbered to match an earlier frame's, but no correction may go.
+            self.checks["corrections"] += 1
+            same = {
+                "seeds": now.seeds.read()[left.painted].all(),
+                "accepted": np.array_equal(now.accepted.read() > 0, left.state.accepted.read() > 0),
+                "reopened": np.array_equal(now.reopened.read() > 0, left.state.reopened.read() > 0),
+                "settings": Work.of(now).settings == Work.of(left.state).settings,
+            }
+        else:
+            self.checks["frame" if self.place()[1] else "work"] += 1
+            pairs = zip(Work._fields, Work.of(now), Work.of(left.state), strict=True)
+            same = {name: found == kept for name, found, kept in pairs}
+        if differing := [name for name, is_same in same.items() if not is_same]:
+            self.fault(f"the work on {self.place()} is not as it was left: {differing}")
+
+    def check_size(self):
+        least = self.window.minimumSizeHint()
+        if least.width() > SMALL_SCREEN[0] or least.height() > SMALL_SCREEN[1]:
+            self.fault(f"the window needs {least.width()} x {least.height()} pixels")
 
     def check_exports(self):
         for path, snapshot, method in self.exports:
             if path.exists():
                 state = snapshot.state
-                labels = Session.from_state(snapshot.picture, state).result(method).labels
-                self.checks["export"] += 1
+                fresh = Session.from_state(snapshot.picture, state, None, snapshot.in_regions)
+                labels = fresh.result(method).labels
+                self.checks["slide export" if snapshot.in_regions else "export"] += 1
                 expected = np.where(labels == (state.background or 0), 0, labels)
                 if not np.array_equal(np.load(path), expected):
                     self.fault(f"{path.name} differs from a fresh solve by {method}")
@@ -152,6 +206,11 @@ class RandomUser:
             self.actions.append(f"{dialog.text()} [{button.text()}]")
             button.click()
         elif self.export_path and isinstance(dialog, ExportDialog):
+            # Edits that were under way when the export was asked for must be in by now.
+            if self.controller.slow_edits.busy:
+                self.fault("an export did not wait for an edit")
+            snapshot = self.controller.session.snapshot()
+            self.exports.append((self.export_path, snapshot, self.window.grid.method))
             dialog.format.setCurrentIndex(0)
             dialog.accept()
         elif isinstance(dialog, QFileDialog):
@@ -203,11 +262,16 @@ class RandomUser:
         (action,) = self.random.choices(list(weights), list(weights.values()))
         self.actions.append(action.__name__)
         action()
+        self.check_size()
+        self.checks["actions on the slide"] += self.controller.in_regions
 
     def point(self):
+        corner = self.random.choice([(0, 0), FAR_CORNER]) if self.controller.in_regions else (0, 0)
         if self.random.random() < 0.6:
-            return tuple(at + self.random.randint(-4, 4) for at in self.random.choice(CENTRES))
-        return self.random.randint(-2, 66), self.random.randint(-2, 122)
+            point = [at + self.random.randint(-4, 4) for at in self.random.choice(CENTRES)]
+        else:
+            point = [self.random.randint(-2, 66), self.random.randint(-2, 122)]
+        return point[0] + corner[0], point[1] + corner[1]
 
     def stroke(self):
         user, chance = self.user, self.random.random
@@ -260,13 +324,26 @@ class RandomUser:
             widget.click()
 
     def export(self):
-        action = self.window.commands["export"]
-        if action.isEnabled():
+        if self.window.commands["export tracks"].isEnabled() and self.random.random() < 0.5:
+            self.export_film()
+        elif (action := self.window.commands["export"]).isEnabled():
             self.export_path = self.outputs / f"labels-{len(self.actions)}.npy"
-            snapshot = self.controller.session.snapshot()
-            self.exports.append((self.export_path, snapshot, self.window.grid.method))
             action.trigger()
+            self.user.wait_for(lambda: not self.controller.slow_edits.busy)
             self.export_path = None
+
+    def export_film(self):
+        """The window's film has kept frames through all edits. A new one reads the projects."""
+        self.settle()
+        self.export_path = path = self.outputs / f"tracks-{len(self.actions)}.npy"
+        self.window.commands["export tracks"].trigger()
+        self.settle()
+        self.export_path = None
+        if path.exists():
+            self.checks["tracks"] += 1
+            export_tracks(fresh := path.with_stem("fresh"), Film(self.controller.session.picture))
+            if not np.array_equal(np.load(path), np.load(fresh)):
+                self.fault(f"{path.name} differs from the tracks of the saved projects")
 
     def reopen(self):
         self.window.close()
@@ -278,7 +355,8 @@ class RandomUser:
 
 
 @pytest.fixture
-def folder(tmp_path):
+def folder(tmp_path, monkeypatch):
+    """Its slide counts as too large to read or to solve whole."""
     (folder := tmp_path / "images").mkdir()
     photo = np.stack([draw(CENTRES[::step], seed=step, radius=10) for step in (1, 2, 3)], -1)
     Image.fromarray(photo).save(folder / "a-photo.png")
@@ -286,6 +364,18 @@ def folder(tmp_path):
     save_film(folder / "c-film.tif", length=3)
     volume = np.stack([draw(CENTRES, seed=radius, radius=radius) for radius in (4, 7, 5)])
     tifffile.imwrite(folder / "d-volume.tif", volume, imagej=True, metadata={"axes": "ZYX"})
+    slide = np.random.default_rng(0).integers(15, 25, SLIDE_SHAPE, np.uint8)
+    for row, column in (0, 0), FAR_CORNER:
+        slide[row : row + 64, column : column + 120] = draw(CENTRES)
+    with tifffile.TiffWriter(folder / "e-slide.ome.tif") as file:
+        file.write(slide, subifds=1, tile=(64, 64), compression="zlib")
+        file.write(slide[::2, ::2], subfiletype=1, tile=(64, 64), compression="zlib")
+    monkeypatch.setattr("dprobws.io.images.large.SMALL_PIXELS", slide.size - 1)
+    monkeypatch.setattr("dprobws.session.image_record.has_room", lambda _shape: False)
+    monkeypatch.setitem(MARGIN, 2, 32)
+    for path in list(folder.iterdir()):
+        if ONLY not in path.name:
+            path.unlink()
     return folder
 
 
@@ -306,4 +396,4 @@ def test_random_actions_break_nothing(new_user, folder, tmp_path, monkeypatch):
     user.check_exports()
     print(dict(user.checks))
     assert not user.faults
-    assert all(user.checks[kind] for kind in ("accepted", "work", "export"))
+    assert ONLY or all(user.checks[kind] for kind in ("accepted", "work", "export"))

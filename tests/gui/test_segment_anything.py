@@ -200,7 +200,7 @@ def test_a_cancelled_or_failed_download_changes_nothing(user, fake, photos):
     fake.download_error = InputError("could not download it")
     fake.may_go_on.set()
     tick(user, "Download")
-    assert user.read_error() == "could not download it"
+    assert user.read_error() == "Could not download it"
     assert not section(user).switch.isChecked()
     assert user.session.costs.preset == "auto"
 

@@ -194,7 +194,7 @@ def test_a_failed_solve_is_reported_once_and_the_work_goes_on(seeded, monkeypatc
         patch.setattr(Snapshot, "solve", fail)
         seeded.drag((36, 58))
         seeded.settle()
-        assert "too large" in seeded.read_error()
+        assert "too large" in seeded.read_error().lower()
         assert seeded.badges == ["Failed"] * 4
     seeded.drag((5, 5))
     assert_panels_equal_a_fresh_solve(seeded)

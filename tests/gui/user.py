@@ -16,7 +16,8 @@ from dprobws_app.gui.launch import start_application
 from dprobws_app.gui.window import MainWindow
 
 Button, Modifier = Qt.MouseButton, Qt.KeyboardModifier
-PATIENCE = 120  # Seconds; the first solve may compile.
+PATIENCE = 300  # Seconds; the first solve may compile.
+SMALL_SCREEN = 1366, 690  # What a 1366 x 768 screen leaves, below a title bar and above a task bar.
 
 
 @contextmanager

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
+from PyQt6.QtCore import QKeyCombination
 from PyQt6.QtGui import QAction, QKeySequence
 from PyQt6.QtWidgets import QMenu, QWidget
 
@@ -11,7 +13,19 @@ from dprobws_app.gui.keys import key_text
 
 @dataclass(frozen=True)
 class Command:
-    """`keys` are separated by spaces. `icon` names a Material Design icon."""
+    """One thing that the user can ask for.
+
+    Attributes
+    ----------
+    keys
+        Separated by spaces.
+    icon
+        The name of a Material Design icon.
+    listed
+        While it is false, the command is disabled and left out of its menu.
+    refusal
+        Why the command cannot work now, or "". It is then disabled, and its tooltip says why.
+    """
 
     name: str
     title: str
@@ -21,6 +35,21 @@ class Command:
     tip: str = ""
     enabled: Callable[[], object] | None = None
     checked: Callable[[], object] | None = None
+    listed: Callable[[], object] | None = None
+    refusal: Callable[[], str] | None = None
+
+    @cached_property
+    def tooltip(self) -> str:
+        tip = self.tip or self.title.replace("&", "").removesuffix("…")
+        return f"{tip}  ({key_text(self.keys.split()[0])})" if self.keys else tip
+
+
+@dataclass(frozen=True)
+class Group:
+    """A menu of fixed entries."""
+
+    title: str
+    entries: Iterable["Entry"]
 
 
 @dataclass(frozen=True)
@@ -31,7 +60,7 @@ class Submenu:
     items: Callable[[], Iterable[tuple[str, Callable[[], object]]]]
 
 
-Entry = Command | Submenu | None
+Entry = Command | Group | Submenu | None
 """None is a separator."""
 
 
@@ -41,6 +70,8 @@ class Actions:
     def __init__(self, window: QWidget) -> None:
         self._window = window
         self._made: dict[str, tuple[Command, QAction]] = {}
+        self.menus: dict[str, QMenu] = {}
+        """Those of all groups, by title."""
 
     def __getitem__(self, name: str) -> QAction:
         return self._made[name][1]
@@ -52,31 +83,44 @@ class Actions:
         action.setCheckable(command.checked is not None)
         action.setProperty("icon_name", command.icon)
         action.setIconVisibleInMenu(command.checked is None)
-        tip, keys = command.tip or action.iconText(), key_text(action.shortcut())
-        action.setToolTip(f"{tip}  ({keys})" if keys else tip)
+        action.setToolTip(command.tooltip)
         action.triggered.connect(lambda: self._run(command))
         self._window.addAction(action)
         self._made[command.name] = command, action
         return action
 
-    def menu(self, title: str, entries: Iterable[Entry]) -> QMenu:
-        menu = QMenu(title, self._window)
+    def menu(self, group: Group) -> QMenu:
+        self.menus[group.title] = menu = QMenu(f"&{group.title}", self._window)
         menu.setToolTipsVisible(True)
-        for entry in entries:
-            if entry is None:
-                menu.addSeparator()
-            elif isinstance(entry, Command):
-                menu.addAction(self.add(entry))
-            else:
-                menu.addMenu(self._submenu(entry))
+        menu.aboutToShow.connect(self.sync)
+        for entry in group.entries:
+            match entry:
+                case Command():
+                    menu.addAction(self.add(entry))
+                case Group():
+                    menu.addMenu(self.menu(entry))
+                case Submenu():
+                    menu.addMenu(self._submenu(entry))
+                case None:
+                    menu.addSeparator()
         return menu
 
     def sync(self) -> None:
         for command, action in self._made.values():
-            if command.enabled:
-                action.setEnabled(bool(command.enabled()))
+            if command.listed:
+                action.setVisible(bool(command.listed()))
+            if command.enabled or command.refusal:
+                refusal = command.refusal() if command.refusal else ""
+                action.setEnabled(not refusal and bool(not command.enabled or command.enabled()))
+                action.setToolTip(refusal or command.tooltip)
             if command.checked:
                 action.setChecked(bool(command.checked()))
+
+    def refusal_of(self, keys: QKeyCombination) -> str:
+        """Why the command with these keys is disabled, if it has a reason."""
+        pressed = QKeySequence(keys)
+        found = (each for each, action in self._made.values() if pressed in action.shortcuts())
+        return next((command.refusal() for command in found if command.refusal), "")
 
     def _run(self, command: Command) -> None:
         command.run()

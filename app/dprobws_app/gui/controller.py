@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import lru_cache
-from typing import Concatenate, ParamSpec
+from typing import Concatenate, Literal, ParamSpec
 
 import numpy as np
 from PyQt6.QtCore import QObject, pyqtSignal
@@ -64,7 +64,8 @@ class Controller(QObject):
         self.probe: tuple[int, ...] | None = None
         """The pixel whose path through the forest is shown."""
         self.overlays_hidden = False
-        self.table_shown = False
+        self.table: Literal["methods", "objects"] | None = None
+        """The table under the panels. There is room for only one."""
         self.has_folder = False
         self._labels_at_first = 0
         self._slider_held = False
@@ -82,6 +83,11 @@ class Controller(QObject):
         solving = self.solver.workers
         editing = self.io_worker, self.slow_edits.worker
         return *editing, *solving, self.render_worker, self.measure_worker, self.autosave_worker
+
+    @property
+    def in_regions(self) -> bool:
+        """Whether the picture is too large to solve whole."""
+        return self.session.snapshot().in_regions
 
     @property
     def shows_objects(self) -> bool:
@@ -161,8 +167,8 @@ class Controller(QObject):
         self.probe = pixel
         self.refresh()
 
-    def show_table(self, shown: bool) -> None:
-        self.table_shown = shown
+    def toggle_table(self, table: Literal["methods", "objects"]) -> None:
+        self.table = None if self.table == table else table
         self.refresh()
 
     def hold_slider(self, held: bool) -> None:
@@ -173,6 +179,9 @@ class Controller(QObject):
     def set_live(self, live: bool) -> None:
         self.solver.live = live
         self.solver.override(live)
+        self.status_message.emit(
+            "" if live else "Live solving is off: F5 solves, and L turns it on."
+        )
 
     def cancel(self) -> None:
         """Stop whatever the user is waiting for."""
@@ -189,9 +198,8 @@ class Controller(QObject):
             selected = frozenset(self.selection if self.session.state.accepted else ())
             self.style = replace(self.style, selected=selected)
             snapshot, views = self.session.snapshot(), tuple(map(self.with_selection, self.views))
-            request = Request(
-                snapshot, views, self.plane, self.table_shown, self.probe, self._detail
-            )
+            compares = self.table == "methods"
+            request = Request(snapshot, views, self.plane, compares, self.probe, self._detail)
             self.solver.follow(request, self.session.is_painting or self._slider_held)
         self.changed.emit()
 

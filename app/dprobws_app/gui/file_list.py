@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from PyQt6.QtCore import QAbstractListModel, QModelIndex, QPoint, QSize, Qt
-from PyQt6.QtGui import QAction, QColor, QIcon, QPainter, QPen, QPixmap
-from PyQt6.QtWidgets import QFrame, QListView, QProgressBar, QSizePolicy, QToolButton, QVBoxLayout
+from PyQt6.QtGui import QColor, QIcon, QPainter, QPen, QPixmap
+from PyQt6.QtWidgets import QFrame, QListView, QProgressBar, QVBoxLayout
 
 from dprobws.datasets.progress import Status
 from dprobws_app.gui.actions import Actions
 from dprobws_app.gui.controller import Controller
 from dprobws_app.gui.documents.folder_job import FolderJob
-from dprobws_app.gui.widgets import Note, button_for
+from dprobws_app.gui.widgets import Note, wide_button
 
 Role = Qt.ItemDataRole
 _WIDTH_IN_CHARACTERS = 23
@@ -79,7 +79,7 @@ class FileList(QFrame):
         for widget in self._title, self.progress, self._bar, self.view:
             column.addWidget(widget)
         for name in "done", "export folder":
-            column.addWidget(_wide_button(actions[name]))
+            column.addWidget(wide_button(actions[name]))
         job.changed.connect(self._sync)
         job.changed.connect(actions.sync)
         controller.failed.connect(self._mark_current)
@@ -107,12 +107,6 @@ class FileList(QFrame):
         image = self._job.image
         if image and image in self._model.statuses:
             self.view.setCurrentIndex(self._model.index(self._model.images.index(image)))
-
-
-def _wide_button(action: QAction) -> QToolButton:
-    button = button_for(action, with_text=True)
-    button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-    return button
 
 
 def _mark(status: Status) -> QIcon:

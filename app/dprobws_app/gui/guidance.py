@@ -10,6 +10,8 @@ from dprobws_app.gui.objects.editing import counted
 from dprobws_app.gui.tools import Tool, Tools
 from dprobws_app.gui.widgets import Note, button_for, row_of
 
+_MANY_OBJECTS = 8  # With this many open, the user is counting, and not accepting one by one.
+
 
 class Guidance(QWidget):
     def __init__(self, controller: Controller, tools: Tools, actions: Actions) -> None:
@@ -70,6 +72,8 @@ def advice(controller: Controller, tools: Tools) -> str:
         )
     if label and label.id in state.reopened:
         return f"Repairing object {label.id}: drag to add, right-drag to take away. Enter accepts."
+    if len(state.open_objects) >= _MANY_OBJECTS:
+        return "N and a click add an object. I selects the one under the pointer; Del deletes it."
     if label and label.background:
         return "Paint on what is not the object. X goes back to the object, and Enter accepts it."
     if label and label.id in state.seeds:
@@ -79,4 +83,6 @@ def advice(controller: Controller, tools: Tools) -> str:
         return f"Click {which} object, or drag a box ({key_text('Ctrl+B')}). Enter accepts it."
     if state.accepted:
         return "Paint a stroke on the next object, or click an accepted one to change it."
-    return "Paint a stroke on an object. Enter accepts it and starts the next."
+    if controller.in_regions:
+        return "Zoom in, and paint a stroke on an object. Enter accepts it and starts the next."
+    return "Paint a stroke on an object, and press Enter. To count, click a few and press F3."

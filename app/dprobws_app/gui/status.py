@@ -1,26 +1,22 @@
 """The status bar: what is under the pointer, and what the window is waiting for."""
 
 from collections import Counter
-from functools import lru_cache
+from functools import lru_cache, partial
 from operator import attrgetter
-from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-from PyQt6.QtCore import Qt, QTimer
+from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QLabel, QProgressBar, QStatusBar
 
 from dprobws.analysis.readout import Reading, readings
 from dprobws.analysis.table import short_title
-from dprobws.errors import InputError
 from dprobws.image import Picture, size_text
 from dprobws.labels import default_label
 from dprobws.session.label_table import LabelTable
 from dprobws.session.session import Session
 from dprobws_app.gui.controller import Controller
 from dprobws_app.gui.dialogs.pixel_size import unit_text
-from dprobws_app.gui.widgets import Note, button_for, row_of
+from dprobws_app.gui.widgets import Note, button_for, row_of, single_shot
 
 _FIRST_SOLVE = "Loading the solvers. The first launch compiles them, which takes a while"
 _PROGRESS_DELAY_MS = 250  # Work that ends sooner would only make the bar flicker.
@@ -40,9 +36,9 @@ def reading_text(reading: Reading, session: Session, with_share: bool = True) ->
     label = labels.get(reading.label) or default_label(reading.label)
     name = label.name
     if label.class_name and not label.background:
-        name = f"{label.class_name} ({label.id})"
+        name = f"{label.class_name} #{label.id}"
     elif _name_counts(labels)[name] > 1:
-        name = f"{name} ({label.id})"
+        name = f"{name} #{label.id}"
     if reading.variant.method == "forest" or not with_share:
         return name
     about = "≈" if reading.is_preview else ""
@@ -58,6 +54,9 @@ class StatusBar(QStatusBar):
     def __init__(self, controller: Controller, cancel: QAction) -> None:
         super().__init__()
         self._controller = controller
+        self._read: tuple[object, str] = None, ""
+        """The renderer and the pixel that were last read from a file, and the values."""
+        self._is_reading = False
         self.readout, self.message, self.stage = Note(), Note(), QLabel()
         self.message.setObjectName("message")
         self.message.setSizePolicy(self.stage.sizePolicy())
@@ -76,16 +75,13 @@ class StatusBar(QStatusBar):
         self.waiting.hide()
         self.message.hide()
 
-        self._delay, self._expiry = QTimer(self), QTimer(self)
-        for timer, wait in (self._delay, _PROGRESS_DELAY_MS), (self._expiry, _MESSAGE_MS):
-            timer.setSingleShot(True)
-            timer.setInterval(wait)
-        self._delay.timeout.connect(self.waiting.show)
-        self._expiry.timeout.connect(lambda: self._show_message(""))
+        self._delay = single_shot(self, _PROGRESS_DELAY_MS, self.waiting.show)
+        self._expiry = single_shot(self, _MESSAGE_MS, lambda: self._show_message(""))
         controller.status_message.connect(self._show_message)
         controller.opened.connect(lambda: self._show_message(""))
         controller.changed.connect(self._show_readout)
         controller.pointed.connect(self._show_readout)
+        controller.pointed.connect(self._let_message_expire)
         controller.io_worker.changed.connect(self._show_progress)
         controller.slow_edits.worker.changed.connect(self._show_progress)
         controller.solver.exact_worker.changed.connect(self._show_progress)
@@ -93,7 +89,11 @@ class StatusBar(QStatusBar):
     def _show_message(self, text: str) -> None:
         self.message.setText(text)
         self.message.setVisible(bool(text))
-        if text:
+        self._expiry.stop()
+
+    def _let_message_expire(self) -> None:
+        """A message stays until the pointer moves, so that one who looked away still sees it."""
+        if self.message.text() and not self._expiry.isActive():
             self._expiry.start()
 
     def _show_progress(self) -> None:
@@ -120,24 +120,36 @@ class StatusBar(QStatusBar):
             return
         parts = [
             position_text(pixel),
-            _values_text(_values_at(session.picture, pixel), session.picture.channel_names),
+            self._values_at(pixel),
             *(
                 f"{short_title(reading.variant)}: {reading_text(reading, session)}"
                 for reading in readings(controller.solver.solutions(), pixel)
             ),
         ]
-        self.readout.setText(_GAP.join(parts))
+        self.readout.setText(_GAP.join(filter(None, parts)))
+
+    def _values_at(self, pixel: tuple[int, ...]) -> str:
+        """From a file they come later, since reading one pixel may decode a large piece."""
+        picture = self._controller.session.picture
+        if picture.is_in_memory:
+            return _values_text(picture, pixel)
+        wanted = self._controller.renderer, pixel
+
+        def take(text: str) -> None:
+            self._read, self._is_reading = (wanted, text), False
+            self._show_readout()
+
+        if self._read[0] != wanted and not self._is_reading:
+            self._is_reading = True
+            # Drawing reports a file that cannot be read.
+            read = partial(_values_text, picture, pixel)
+            self._controller.render_worker.submit(read, take, failed=lambda _: take(""))
+        return self._read[1] if self._read[0] == wanted else "value …"
 
 
-def _values_at(picture: Picture, pixel: tuple[int, ...]) -> NDArray[Any]:
-    """No values if the file cannot be read there, which drawing reports."""
-    try:
-        return picture.read(tuple(slice(at, at + 1) for at in pixel)).ravel()
-    except InputError:
-        return np.empty(0)
-
-
-def _values_text(values: NDArray[Any], names: tuple[str, ...]) -> str:
+def _values_text(picture: Picture, pixel: tuple[int, ...]) -> str:
+    values = picture.read(tuple(slice(at, at + 1) for at in pixel)).ravel()
+    names = picture.channel_names
     shown = values[:_CHANNELS_SHOWN].tolist()
     texts = [f"{value:.6g}" if isinstance(value, float) else str(value) for value in shown]
     if names:

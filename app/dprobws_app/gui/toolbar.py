@@ -27,21 +27,10 @@ class ToolBar(QToolBar):
         gap = QWidget()
         gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
 
-        self._add("open", "previous", "next", "save", "export", None, "undo", "redo", None)
-        self._add("brush", "eraser", "lasso", "box")
-        self._add(QLabel(" "), self.brush_size, None, "live", None)
-        self._add(
-            "why",
-            "where next",
-            "table",
-            gap,
-            "fit",
-            None,
-            "1 panels",
-            "2 panels",
-            "3 panels",
-            "4 panels",
-        )
+        self._add("open", "previous", "next", "export", None, "undo", "redo", None)
+        self._add("brush", "eraser", "lasso", "box", QLabel(" "), self.brush_size, None)
+        self._add("why", "where next", "live", gap, "fit", None)
+        self._add("1 panels", "2 panels", "3 panels", "4 panels")
 
     def _add(self, *items: str | QWidget | None) -> None:
         for item in items:
@@ -50,6 +39,16 @@ class ToolBar(QToolBar):
             elif isinstance(item, QWidget):
                 self.addWidget(item)
             else:
-                button = button_for(self._actions[item], with_text=item in _WITH_TEXT)
-                button.setIconSize(self.iconSize())
-                self.addWidget(button)
+                self._add_button(item)
+
+    def _add_button(self, name: str) -> None:
+        """It shows while its command is listed. That of live solving shows only while it is off."""
+        action = self._actions[name]
+        button = button_for(action, with_text=name in _WITH_TEXT)
+        button.setIconSize(self.iconSize())
+        if place := self.addWidget(button):
+            action.changed.connect(
+                lambda: place.setVisible(
+                    not action.isChecked() if name == "live" else action.isVisible()
+                )
+            )

@@ -5,6 +5,7 @@ from dataclasses import replace
 from enum import Enum
 from functools import partial
 
+import numpy as np
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QGuiApplication
 
@@ -17,6 +18,7 @@ MAX_BRUSH = 500
 _BRUSH_GROWTH = 1.25
 _REGION_SIDE = 512  # On a slide, the brush suits a working region of about this many pixels.
 _BRUSHES_ACROSS = 60  # A picture's first brush fits this many times along its longer side.
+_QUICK_LASSO_PIXELS = 2_000_000  # A larger one is filled on a worker.
 _EXTENDING = Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifier
 
 
@@ -25,7 +27,7 @@ class Tool(Enum):
     ERASER = "&Eraser", "E", "eraser", "Eraser", True
     LASSO = "&Lasso", "F", "lasso", "Lasso: fill the outline that you draw", False
     BOX = "Bo&x", "Ctrl+B", "selection-drag", "Box: Segment Anything finds the object in it", False
-    PIXELS = "&Pixels", "Shift+B", "pencil", "Paint an accepted object pixel by pixel", True
+    PIXELS = "Re&touch", "Shift+B", "pencil", "Paint an accepted object pixel by pixel", True
     SPLIT = "&Split", "K", "content-cut", "Split an accepted object by a dot in each part", False
     WHY = "&Why this label?", "W", "map-marker-path", "Click a pixel for its forest path", False
 
@@ -179,12 +181,21 @@ class Tools:
         self._controller.edit(Session.extend_stroke, centres)
 
     def _fill(self, corners: list[Point]) -> None:
-        controller, session = self._controller, self._controller.session
+        controller = self._controller
         painted = self._label_to_paint(controller.label.id if controller.label else 0)
-        with session.one_step("Lasso"):
-            if painted:
-                session.set_label(painted)
-            session.fill_lasso(corners, painted.id if painted else 0, controller.plane)
+        plane = controller.plane
+
+        def fill(session: Session) -> None:
+            with session.one_step("Lasso"):
+                if painted:
+                    session.set_label(painted)
+                session.fill_lasso(corners, painted.id if painted else 0, plane)
+
+        # Behind the solve of an Enter it would wait so long that it covered later strokes.
+        if np.ptp(corners, axis=0).prod() <= _QUICK_LASSO_PIXELS or controller.slow_edits.accepting:
+            fill(controller.session)
+        else:
+            controller.slow_edits.run("Filling the lasso", fill)
         self._select_painted(painted)
 
     def _paint_box(self, corner: Point, opposite: Point) -> None:
@@ -261,7 +272,7 @@ class Tools:
         self.lasso, self._on_object, self.dots = [], [], []
         if self.tool is Tool.BOX and not self._controller.session.costs.uses_network:
             self.tool = Tool.BRUSH
-        snapshot = self._controller.session.snapshot()
-        longest = _REGION_SIDE if snapshot.in_regions else max(snapshot.picture.spatial_shape)
+        shape = self._controller.session.picture.spatial_shape
+        longest = _REGION_SIDE if self._controller.in_regions else max(shape)
         if not self._sized_for / 2 < longest < 2 * self._sized_for:
             self.size, self._sized_for = min(longest // _BRUSHES_ACROSS | 1, MAX_BRUSH), longest

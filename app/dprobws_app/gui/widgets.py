@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from PyQt6.QtCore import QSignalBlocker, Qt
+from PyQt6.QtCore import QObject, QSignalBlocker, Qt, QTimer
 from PyQt6.QtGui import QAction, QColor, QIcon, QPainter, QPen, QPixmap, QWheelEvent
 from PyQt6.QtWidgets import (
     QCheckBox,
@@ -131,6 +131,22 @@ def button_for(action: QAction, with_text: bool = False) -> QToolButton:
     if with_text:
         button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
     return button
+
+
+def wide_button(action: QAction) -> QToolButton:
+    """With its text, and as wide as its place."""
+    button = button_for(action, with_text=True)
+    button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+    return button
+
+
+def single_shot(parent: QObject, milliseconds: int, run: Callable[[], object]) -> QTimer:
+    """A timer that has not been started."""
+    timer = QTimer(parent)
+    timer.setSingleShot(True)
+    timer.setInterval(milliseconds)
+    timer.timeout.connect(run)
+    return timer
 
 
 def row_of(*widgets: QWidget | None, on: QWidget | None = None) -> QWidget:

@@ -10,12 +10,11 @@ from PyQt6.QtWidgets import (
     QGridLayout,
     QLineEdit,
     QMainWindow,
-    QMenu,
     QMenuBar,
     QWidget,
 )
 
-from dprobws_app.gui.actions import Actions
+from dprobws_app.gui.actions import Actions, Group
 from dprobws_app.gui.controller import Controller
 from dprobws_app.gui.dialogs.messages import show_error
 from dprobws_app.gui.documents.exchange import Exchange
@@ -25,10 +24,10 @@ from dprobws_app.gui.file_list import FileList
 from dprobws_app.gui.guidance import Guidance
 from dprobws_app.gui.inspection import Inspection
 from dprobws_app.gui.measurements.table import ObjectTablePane
-from dprobws_app.gui.menus.comparing import compare_menu, help_menu, solve_menu
+from dprobws_app.gui.menus.comparing import compare_menu, help_menu
 from dprobws_app.gui.menus.editing import edit_menu, labels_menu, unlisted_commands
 from dprobws_app.gui.menus.files import file_menu
-from dprobws_app.gui.menus.objects import objects_menu
+from dprobws_app.gui.menus.objects import objects_menu, teaching_entries
 from dprobws_app.gui.menus.viewing import view_menu
 from dprobws_app.gui.objects.classes import Classes
 from dprobws_app.gui.objects.editing import ObjectEditing
@@ -39,7 +38,7 @@ from dprobws_app.gui.sidebar.labels import LabelList
 from dprobws_app.gui.sidebar.objects import ClassChooser
 from dprobws_app.gui.sidebar.sidebar import Sidebar
 from dprobws_app.gui.status import StatusBar
-from dprobws_app.gui.teaching.menu import Teaching
+from dprobws_app.gui.teaching.bars import Teaching
 from dprobws_app.gui.theme import THEMES, ThemeSwitch, application_icon
 from dprobws_app.gui.toolbar import ToolBar
 from dprobws_app.gui.tools import Tools
@@ -68,9 +67,10 @@ class MainWindow(QMainWindow):
         self._may_close = False
 
         self.commands = commands = Actions(self)
-        self.menus: dict[str, QMenu] = {}
         self._make_menus(label_list)
-        self.sidebar = Sidebar(controller, commands, label_list, self.class_chooser)
+        self.sidebar = Sidebar(
+            controller, commands, label_list, self.class_chooser, self.exchange.load_boundary_map
+        )
         self.guidance = Guidance(controller, self.tools, commands)
         self.files = FileList(controller, self.opening.job, commands, self.opening.go_to)
         self.object_table.lay_out(commands)
@@ -87,7 +87,7 @@ class MainWindow(QMainWindow):
         commands["box"].triggered.connect(self.sidebar.settings.segment_anything.turn_on)
         controller.changed.connect(self._sync)
         controller.failed.connect(partial(show_error, self))
-        self.menus["View"].aboutToShow.connect(commands.sync)
+        label_list.clicked.connect(self.grid.go_to_selection)
         self._restore()
 
     def start(self, path: Path | None) -> None:
@@ -105,6 +105,8 @@ class MainWindow(QMainWindow):
 
     def keyPressEvent(self, event: QKeyEvent | None) -> None:
         self._hold(event, True)
+        if event and (refusal := self.commands.refusal_of(event.keyCombination())):
+            self.controller.status_message.emit(refusal)
 
     def keyReleaseEvent(self, event: QKeyEvent | None) -> None:
         self._hold(event, False)
@@ -146,29 +148,28 @@ class MainWindow(QMainWindow):
 
     def _make_menus(self, label_list: LabelList) -> None:
         controller, tools, grid, exchange = self.controller, self.tools, self.grid, self.exchange
+        teaching, editing, frames = self.teaching, self.editing, self.teaching.frames
+        labels = labels_menu(controller, tools, label_list, editing)
         entries = {
-            "File": file_menu(self, controller, grid, self.opening, self.saving, exchange),
-            "Edit": edit_menu(controller, tools, grid, self.opening, exchange),
-            "Labels": labels_menu(controller, tools, label_list, self.editing),
-            "Objects": objects_menu(
-                controller, tools, self.editing, self.classes, self.class_chooser, self.object_table
-            ),
-            "View": view_menu(controller, grid, self.slices, self.theme),
-            "Solve": solve_menu(controller, exchange),
-            "Teach": self.teaching.menu(),
+            "File": file_menu(self, controller, grid, self.opening, self.saving, exchange, frames),
+            "Edit": edit_menu(controller, tools, grid, self.opening, exchange, labels),
+            "Objects": [
+                *objects_menu(controller, tools, editing, self.classes, self.class_chooser),
+                None,
+                *teaching_entries(controller, teaching.finding, teaching.review),
+            ],
+            "View": view_menu(controller, grid, self.slices, frames, self.theme),
             "Compare": compare_menu(controller, tools, grid, self.inspection, exchange),
-            "Help": help_menu(self, self.menus),
+            "Help": help_menu(self, self.commands.menus),
         }
+        bar = QMenuBar()
         for title, items in entries.items():
-            self.menus[title] = self.commands.menu(f"&{title}", items)
+            bar.addMenu(self.commands.menu(Group(title, items)))
+        self.setMenuBar(bar)
         for command in unlisted_commands(controller, tools, grid, self.editing, self.classes):
             self.commands.add(command)
 
     def _lay_out(self) -> None:
-        bar = QMenuBar()
-        for menu in self.menus.values():
-            bar.addMenu(menu)
-        self.setMenuBar(bar)
         self.addToolBar(self.toolbar)
         self.setStatusBar(self.status)
         centre = QWidget()

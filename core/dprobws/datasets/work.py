@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from dprobws.errors import ConvergenceError, InputError
+from dprobws.errors import ConvergenceError, InputError, without_options
 from dprobws.labels import Label
 from dprobws.pipeline.solution import Variant
 from dprobws.session.saved_results import VARIANTS
@@ -19,7 +19,7 @@ IMAGE_FAILURES = (InputError, ConvergenceError, MemoryError, ImportError)
 
 def cause_of(error: Exception, image: Path) -> str:
     """One line that names a file."""
-    text = str(error) or "there is not enough memory for it"
+    text = without_options(error) or "there is not enough memory for it"
     return text if text.startswith(str(image.parent)) else f"{image}: {text}"
 
 

@@ -131,6 +131,10 @@ class Pipeline:
             return CostTerms(0.0).graph(level, objects.seeds.read(), 0.0, None, walls)
         return self._full_graph(inputs, directed, objects).graph
 
+    def region_graph(self, inputs: Inputs, box: Box) -> Graph:
+        """The directed graph of one of the working regions in a result."""
+        return self._regions.graph(inputs, self.objects(inputs), box)
+
     def solve(self, inputs: Inputs, variant: Variant) -> Solution:
         """The exact result. It reports progress, so it can be cancelled."""
 

@@ -28,6 +28,7 @@ from dprobws.runtime.progress import report
 from dprobws.tiles import SEED_TYPE
 
 if TYPE_CHECKING:
+    from dprobws.graph import Graph
     from dprobws.pipeline.pipeline import Pipeline
 
 # By the number of spatial axes: pixels around the seeds' tiles, and the most that seeds may span.
@@ -105,7 +106,7 @@ class WorkingRegions:
 
         def solved(box: Box) -> _Solved:
             report("Solving the working regions")
-            contents = seeds.checksum(box), objects.tiles.checksum(box)
+            contents = _contents(objects, box)
             key = box_key(box), contents, settings
             if key not in used:
                 used[key] = known.get(key) or self._solve(
@@ -131,6 +132,12 @@ class WorkingRegions:
             objects=objects.tiles,
             background=inputs.background,
         )
+
+    def graph(self, inputs: Inputs, objects: Objects, box: Box) -> Graph:
+        """The graph of one of a result's regions."""
+        part = self._part(box)
+        local = part.inputs(inputs, objects, _contents(objects, box))
+        return part.pipeline.graph(local)
 
     def warm_up(self, costs: CostSettings) -> None:
         """Load the kernels, on a corner of the picture."""
@@ -178,6 +185,10 @@ class WorkingRegions:
             with self._lock:
                 part = self._parts.setdefault(box_key(box), part)
         return part
+
+
+def _contents(objects: Objects, box: Box) -> Hashable:
+    return objects.seeds.checksum(box), objects.tiles.checksum(box)
 
 
 def _inner_sides(solved: _Solved, shape: tuple[int, ...]) -> dict[tuple[int, int], list[int]]:

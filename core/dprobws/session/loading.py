@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dprobws.costs.settings import CostSettings
-from dprobws.errors import InputError, naming_file
+from dprobws.errors import InputError, OptionNeeded, naming_file
 from dprobws.image import Picture, axes_matching, proportions
 from dprobws.io.images.calibration import plain_unit
 from dprobws.io.images.planes import AxisLayout, PlaneChoice, named_plane
@@ -191,7 +191,8 @@ def _require_plane(
         remedies.append("give a stack of seeds")
     if layout.guessed:
         remedies.append("name its axes with --axes")
-    raise InputError(f"it has {stacks}: {', or '.join(remedies)}")
+    unlike = "" if takes_seeds else ", unlike the image that teaches"
+    raise OptionNeeded(f"it has {stacks}{unlike}: {', or '.join(remedies)}")
 
 
 def _renumbered(mask: LabelImage, new_ids: Mapping[int, int]) -> LabelImage:

@@ -11,7 +11,7 @@ import numpy as np
 from dprobws.analysis.table import Comparison, comparison_table, short_title
 from dprobws.analysis.truth import Truth
 from dprobws.analysis.why import ForestPath, forest_path
-from dprobws.boxes import Box, box_key, box_size, padded
+from dprobws.boxes import Box, box_key, box_size, corner, meet, padded
 from dprobws.graph import Graph
 from dprobws.large_result import LargeResult
 from dprobws.pipeline.solution import DIRECTED, Solution, Variant
@@ -203,11 +203,18 @@ class Request:
     def _path(self, pixel: tuple[int, ...]) -> ForestPath | None:
         snapshot = self.snapshot
         objects = snapshot.pipeline.objects(snapshot.inputs)
-        if (id := objects.tiles.at(pixel)) or not objects.needs_solve:
-            label = id or objects.background
-            return ForestPath(np.array([pixel]), np.empty(0), label) if label else None
-        graph = snapshot.graph()
-        return forest_path(snapshot.solve(_FOREST).result, graph, pixel)
+        id = objects.tiles.at(pixel)
+        if not id and objects.needs_solve:
+            result = snapshot.solve(_FOREST).result
+            if not isinstance(result, LargeResult):
+                return forest_path(result, snapshot.graph(), pixel)
+            for box, forest, *_ in result.regions:
+                if forest and meet(box, tuple(slice(at, at + 1) for at in pixel)):
+                    graph, start = snapshot.pipeline.region_graph(snapshot.inputs, box), corner(box)
+                    path = forest_path(forest, graph, tuple(np.subtract(pixel, start)))
+                    return path._replace(pixels=path.pixels + start) if path else None
+        label = id or objects.background
+        return ForestPath(np.array([pixel]), np.empty(0), label) if label else None
 
     def _truth(self) -> Truth | None:
         state = self.snapshot.state

@@ -12,10 +12,10 @@ import dprobws
 from dprobws_app.gui.keys import gesture_text, key_text
 
 _COLUMNS = (
-    ("Mouse and keys", "Edit", "Solve"),
-    ("File", "Objects"),
-    ("Labels", "Teach", "Compare"),
+    ("Mouse and keys", "Tools", "Labels"),
+    ("File", "Edit", "Solving", "Compare"),
     ("View",),
+    ("Objects",),
 )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QMessageBox, QWidget
 
-from dprobws.errors import ConvergenceError, InputError
+from dprobws.errors import ConvergenceError, InputError, without_options
 
 Icon, Role = QMessageBox.Icon, QMessageBox.ButtonRole
 
@@ -15,7 +15,7 @@ def show_error(window: QWidget, error: BaseException) -> None:
     """Say what went wrong, and return at once. A message that is showing is not repeated."""
     expected = isinstance(error, InputError | ConvergenceError)
     if expected:
-        text = str(error)
+        text = _as_sentence(without_options(error))
     elif isinstance(error, MemoryError):
         text = "There is not enough memory for that. Your work is still here."
     else:
@@ -27,6 +27,12 @@ def show_error(window: QWidget, error: BaseException) -> None:
         box.setDetailedText("".join(traceback.format_exception(error)))
     box.setStandardButtons(QMessageBox.StandardButton.Ok)
     box.open()
+
+
+def _as_sentence(message: str) -> str:
+    """The library's messages start in lower case, or with a file's name, which must stay."""
+    names_file = any(sign in message.partition(": ")[0] for sign in "./\\") and ": " in message
+    return message if names_file else message[:1].upper() + message[1:]
 
 
 def tell(window: QWidget, text: str, detail: str) -> None:

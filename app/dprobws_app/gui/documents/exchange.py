@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import partial, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Concatenate
 
 from numpy.typing import NDArray
 from PyQt6.QtGui import QColorSpace, QImage
@@ -19,7 +19,8 @@ from dprobws.io.images.reading import IMAGE_SUFFIXES
 from dprobws.io.labels.reading import read_boundary_map, read_seeds, read_truth, same_plane
 from dprobws.pipeline.solution import Variant
 from dprobws.session.session import Session
-from dprobws_app.gui.controller import Controller
+from dprobws.views.view import ViewKind
+from dprobws_app.gui.controller import Arguments, Controller
 from dprobws_app.gui.dialogs.export import ExportDialog
 from dprobws_app.gui.dialogs.files import file_to_open, file_to_save
 from dprobws_app.gui.dialogs.messages import ask, tell
@@ -33,6 +34,18 @@ if TYPE_CHECKING:
 
 class _InTheWay(Exception):
     """An export of several files would replace some that the file dialog did not ask about."""
+
+
+def _after_edits(
+    command: Callable[Concatenate[Exchange, Arguments], None],
+) -> Callable[Concatenate[Exchange, Arguments], None]:
+    """Make an export wait for edits that are still on their way, such as a merge."""
+
+    @wraps(command)
+    def waiting(self: Exchange, /, *arguments: Arguments.args, **options: Arguments.kwargs) -> None:
+        self._controller.slow_edits.when_done(partial(command, self, *arguments, **options))
+
+    return waiting
 
 
 class Exchange:
@@ -81,7 +94,8 @@ class Exchange:
     def load_truth(self) -> None:
         def adopt(values: NDArray[Any]) -> None:
             self._controller.session.set_truth(values)
-            self._controller.show_table(True)
+            self._controller.table = "methods"
+            self._controller.refresh()
 
         self._import("Load ground truth", _on_plane(read_truth), adopt)
 
@@ -92,14 +106,17 @@ class Exchange:
 
         self._import("Load a boundary map", read_boundary_map, adopt)
 
+    @_after_edits
     def export_results(self, method: str) -> None:
         # All is taken before the dialogs, behind which another image may finish loading.
         snapshot, inputs = self._controller.session.snapshot(), self._protected()
-        stem, labels = (
-            self._saving.name.stem,
-            self._controller.classes.with_current_names(snapshot.state.labels),
+        stem = self._saving.stem
+        labels = self._controller.classes.with_current_names(snapshot.state.labels)
+        shows_cut_out = self._controller.views[0].kind is ViewKind.CUT_OUT
+        is_other = shows_cut_out and FORMATS[self._format].subject != "cut-out"
+        dialog = ExportDialog(
+            self._window, snapshot, "cutout" if is_other else self._format, (method,)
         )
-        dialog = ExportDialog(self._window, snapshot, self._format, (method,))
         if not dialog.exec():
             return
         chosen, methods, only = dialog.format.value, dialog.methods.value, dialog.only.value
@@ -120,6 +137,7 @@ class Exchange:
         suffixes = suffixes_at(chosen, snapshot.picture.spatial_shape)
         self._save("Export", f"{stem}-{chosen.name}", suffixes, write)
 
+    @_after_edits
     def export_seeds(self) -> None:
         snapshot, inputs = self._controller.session.snapshot(), self._protected("Import seeds")
 
@@ -129,8 +147,9 @@ class Exchange:
             )
 
         suffixes = suffixes_at(FORMATS["labels"], snapshot.picture.spatial_shape)
-        self._save("Export seeds", f"{self._saving.name.stem}-seeds", suffixes, write)
+        self._save("Export seeds", f"{self._saving.stem}-seeds", suffixes, write)
 
+    @_after_edits
     def save_figure(self) -> None:
         from dprobws.views.figure import FIGURE_SUFFIXES, save_comparison
 
@@ -142,10 +161,9 @@ class Exchange:
         def write(path: Path) -> None:
             save_comparison(path, *scene, inputs)
 
-        self._save(
-            "Save the comparison", f"{self._saving.name.stem}-comparison", FIGURE_SUFFIXES, write
-        )
+        self._save("Save the comparison", f"{self._saving.stem}-comparison", FIGURE_SUFFIXES, write)
 
+    @_after_edits
     def copy_cut_out(self, method: str, soft: bool = True) -> None:
         snapshot = self._controller.session.snapshot()
 

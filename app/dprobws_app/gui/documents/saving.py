@@ -8,6 +8,7 @@ from pathlib import Path
 from PyQt6.QtCore import QObject, QTimer, pyqtSignal
 from PyQt6.QtWidgets import QWidget
 
+from dprobws.io.export.formats import split_name
 from dprobws.io.project import SUFFIX, ConflictError
 from dprobws.pipeline.solution import Variant
 from dprobws.session.autosave import Autosave
@@ -20,9 +21,11 @@ from dprobws_app.gui.dialogs.messages import ask
 from dprobws_app.gui.dialogs.saving import ask_about_conflict, ask_for_project_folder
 from dprobws_app.gui.documents.document import Document
 from dprobws_app.gui.documents.late_results import LateResults
+from dprobws_app.gui.widgets import single_shot
 
 AUTOSAVE_MS = 1000
 _PIXELS_PER_MS = 2000  # A large picture takes a while to write, so it is written less often.
+_LONGEST_AUTOSAVE_MS = 10_000
 _RETRY_MS = 200
 
 Then = Callable[[], object] | None
@@ -43,9 +46,7 @@ class Saving(QObject):
         self._worker = controller.autosave_worker
         self._document = Document(controller.session)
         self._has_copy = self._has_warned = False
-        self._timer = QTimer(self)
-        self._timer.setSingleShot(True)
-        self._timer.timeout.connect(self._save_unasked)
+        self._timer = single_shot(self, AUTOSAVE_MS, self._save_unasked)
         controller.changed.connect(self._watch)
 
     @property
@@ -60,6 +61,11 @@ class Saving(QObject):
         document = self.document
         project = None if document.home else document.session.path
         return project or document.session.picture.path or Path(document.name)
+
+    @property
+    def stem(self) -> str:
+        """The start of the names that are suggested for exports."""
+        return split_name(self.name)[0].removesuffix(".ome")
 
     def begin(self, document: Document) -> None:
         """Call this just before the controller opens the document's session."""
@@ -121,9 +127,10 @@ class Saving(QObject):
             document.attempted = None
             self._drop_copy()
         if document.needs_writing and not self._timer.isActive():
-            self._timer.start(
-                AUTOSAVE_MS + math.prod(session.picture.spatial_shape) // _PIXELS_PER_MS
-            )
+            # Of an image that stays in its file, only the seeds and objects are written.
+            picture = session.picture
+            pixels = math.prod(picture.spatial_shape) if picture.is_in_memory else 0
+            self._timer.start(min(AUTOSAVE_MS + pixels // _PIXELS_PER_MS, _LONGEST_AUTOSAVE_MS))
 
     def _save_unasked(self) -> None:
         document = self.document
@@ -262,7 +269,7 @@ class Saving(QObject):
         expected = session.known_revision(path) if path and not overwrite else None
         if path is None:  # The file dialog asks before it replaces a file.
             title = "Save a copy with the image inside" if is_copy else "Save project"
-            stem = f"{self.name.stem}-copy" if is_copy else self.name.stem
+            stem = f"{self.stem}-copy" if is_copy else self.name.stem
             if (path := file_to_save(self._window, title, stem, [SUFFIX])) is None:
                 return
 

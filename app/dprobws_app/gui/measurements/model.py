@@ -55,6 +55,8 @@ class ObjectModel(QAbstractTableModel):
         self.columns, self.rows = [], np.zeros(0, np.intp)
         if table is not None:
             self.columns = sorted(table.columns.values(), key=_place)
+            if not any(table["class"]):
+                self.columns = [each for each in self.columns if each.name != "class"]
             sizes = size_column(table).values
             passes = (filter.smallest <= sizes) & (sizes <= filter.largest)
             rows = np.flatnonzero(passes & (filter.with_border | ~table["touches_border"]))

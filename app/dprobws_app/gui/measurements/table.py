@@ -75,10 +75,6 @@ class ObjectTablePane(QWidget):
         column.addWidget(self.view)
         column.addWidget(self.summary)
 
-    def toggle(self) -> None:
-        self.setVisible(self.isHidden())
-        self._sync()
-
     def _size_box(self) -> QLineEdit:
         box = QLineEdit()
         box.setPlaceholderText("any")
@@ -106,7 +102,8 @@ class ObjectTablePane(QWidget):
         view.setSortingEnabled(True)
         view.setShowGrid(False)
         view.setSelectionBehavior(view.SelectionBehavior.SelectRows)
-        view.setFixedHeight((_ROWS_SHOWN + 2) * height)
+        view.setMinimumHeight(3 * height)  # On a small screen, the panels come first.
+        view.setMaximumHeight((_ROWS_SHOWN + 2) * height)
         self._chosen = QItemSelectionModel(self.model)
         view.setSelectionModel(self._chosen)
         self._is_marking = False
@@ -120,6 +117,7 @@ class ObjectTablePane(QWidget):
 
     def _sync(self) -> None:
         controller = self._controller
+        self.setVisible(controller.table == "objects")
         if self.isHidden() or controller.session.is_painting or not controller.views:
             return
         snapshot, variant = controller.session.snapshot(), controller.views[0].variant

@@ -1,4 +1,4 @@
-"""The Solve, Compare and Help menus."""
+"""The Compare and Help menus."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -12,33 +12,10 @@ from dprobws_app.gui.controller import Controller
 from dprobws_app.gui.dialogs.help import show_about, show_controls
 from dprobws_app.gui.documents.exchange import Exchange
 from dprobws_app.gui.inspection import Inspection
-from dprobws_app.gui.menus.editing import tool_command
+from dprobws_app.gui.menus.kinds import on_picture, on_work, tool_command
 from dprobws_app.gui.panels.grid import PanelGrid
+from dprobws_app.gui.refusals import needs_all_pixels, needs_whole_graph
 from dprobws_app.gui.tools import Tool, Tools
-
-
-def solve_menu(controller: Controller, exchange: Exchange) -> list[Entry]:
-    solver = controller.solver
-    return [
-        Command(
-            "live",
-            "&Live",
-            lambda: controller.set_live(not solver.live),
-            "L",
-            "flash-outline",
-            tip="Solve after every edit",
-            checked=lambda: solver.live,
-        ),
-        Command("solve", "&Solve now", partial(solver.override, True), "F5"),
-        Command("cancel", "&Cancel", controller.cancel, "Ctrl+."),
-        None,
-        Command(
-            "boundary map",
-            "Load a &boundary map…",
-            exchange.load_boundary_map,
-            enabled=lambda: controller.is_open,
-        ),
-    ]
 
 
 def compare_menu(
@@ -48,28 +25,30 @@ def compare_menu(
     inspection: Inspection,
     exchange: Exchange,
 ) -> list[Entry]:
-    of_seeds = partial(Command, enabled=lambda: controller.session.state.has_work)
-    of_truth = partial(Command, enabled=lambda: controller.session.truth is not None)
+    of_work, too_large = on_work(controller), partial(needs_all_pixels, controller)
+    of_truth = partial(Command, listed=lambda: controller.session.truth is not None)
 
     def show_first(kind: ViewKind) -> Command:
         show = partial(grid.show_first, View(kind))
-        return Command(kind.name.lower(), kind.value.title, show, tip=kind.value.tip)
+        refusal = partial(needs_whole_graph, controller) if kind.value.needs_graph else None
+        return Command(
+            kind.name.lower(), kind.value.title, show, tip=kind.value.tip, refusal=refusal
+        )
 
     return [
         Command(
             "table",
-            "&Table",
-            lambda: controller.show_table(not controller.table_shown),
+            "&Table of the methods",
+            partial(controller.toggle_table, "methods"),
             "T",
-            "table",
-            "Each method's time, agreement and scores",
-            checked=lambda: controller.table_shown,
+            tip="Each method's time, agreement and scores",
+            checked=lambda: controller.table == "methods",
         ),
         *map(show_first, (ViewKind.DISAGREEMENT, ViewKind.TIES, ViewKind.EDGES)),
         Command("directions", "Directed beside &undirected", grid.compare_directions),
         None,
         tool_command(tools, Tool.WHY),
-        of_seeds(
+        of_work(
             "where next",
             "Where &next?",
             inspection.go_to_doubt,
@@ -78,18 +57,15 @@ def compare_menu(
             tip="Where next? Jump to the largest doubtful or disputed region",
         ),
         None,
-        Command(
-            "load truth",
-            "&Load ground truth…",
-            exchange.load_truth,
-            enabled=lambda: controller.is_open,
+        on_picture(controller)(
+            "load truth", "&Load ground truth…", exchange.load_truth, refusal=too_large
         ),
         of_truth("errors", "&Error maps", grid.compare_errors),
         of_truth(
             "drop truth", "&Remove ground truth", partial(controller.edit, Session.set_truth, None)
         ),
         None,
-        of_seeds("figure", "Save as a &figure…", exchange.save_figure),
+        of_work("figure", "Save as a &figure…", exchange.save_figure, refusal=too_large),
     ]
 
 

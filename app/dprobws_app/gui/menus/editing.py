@@ -1,4 +1,4 @@
-"""The Edit and Labels menus."""
+"""The Edit menu, and the keys that are in no menu."""
 
 import sys
 from collections.abc import Callable
@@ -7,13 +7,15 @@ from functools import partial
 from PyQt6.QtWidgets import QApplication
 
 from dprobws.session.session import Session
-from dprobws_app.gui.actions import Command, Entry
+from dprobws_app.gui.actions import Command, Entry, Group
 from dprobws_app.gui.controller import Controller
 from dprobws_app.gui.documents.exchange import Exchange
 from dprobws_app.gui.documents.opening import Opening
+from dprobws_app.gui.menus.kinds import on_picture, tool_command
 from dprobws_app.gui.objects.classes import Classes
 from dprobws_app.gui.objects.editing import ObjectEditing
 from dprobws_app.gui.panels.grid import PanelGrid
+from dprobws_app.gui.refusals import needs_all_pixels
 from dprobws_app.gui.sidebar.labels import LabelList
 from dprobws_app.gui.tools import Tool, Tools
 
@@ -21,19 +23,24 @@ from dprobws_app.gui.tools import Tool, Tools
 _DELETE_KEYS = "Backspace Del" if sys.platform == "darwin" else "Del"
 
 
-def tool_command(tools: Tools, tool: Tool) -> Command:
-    choose = partial(tools.choose, tool)
-    name, shown = tool.name.lower(), (tool.key, tool.icon, tool.tip)
-    return Command(name, tool.title, choose, *shown, checked=lambda: tools.tool is tool)
-
-
 def edit_menu(
-    controller: Controller, tools: Tools, grid: PanelGrid, opening: Opening, exchange: Exchange
+    controller: Controller,
+    tools: Tools,
+    grid: PanelGrid,
+    opening: Opening,
+    exchange: Exchange,
+    labels: list[Entry],
 ) -> list[Entry]:
     def paste() -> None:
         if clipboard := QApplication.clipboard():
             opening.open_dropped(clipboard.mimeData())
 
+    of_cut_out = partial(
+        Command,
+        enabled=lambda: controller.session.state.has_work and not controller.plane,
+        refusal=partial(needs_all_pixels, controller),
+    )
+    copy = exchange.copy_cut_out
     return [
         Command(
             "undo",
@@ -52,32 +59,51 @@ def edit_menu(
             enabled=lambda: controller.session.history.redo_title,
         ),
         None,
-        Command(
-            "copy",
-            "&Copy cut-out",
-            lambda: exchange.copy_cut_out(grid.method),
-            keys="Ctrl+C",
-            enabled=lambda: controller.session.state.has_work and not controller.plane,
-        ),
-        Command(
+        of_cut_out("copy", "&Copy cut-out", lambda: copy(grid.method), "Ctrl+C"),
+        of_cut_out(
             "copy hard",
             "Copy with a &hard edge",
-            lambda: exchange.copy_cut_out(grid.method, soft=False),
-            keys="Ctrl+Shift+C",
-            enabled=lambda: controller.session.state.has_work and not controller.plane,
+            lambda: copy(grid.method, soft=False),
+            "Ctrl+Shift+C",
         ),
         Command("paste", "&Paste image", paste, "Ctrl+V"),
         None,
-        *(tool_command(tools, tool) for tool in (Tool.BRUSH, Tool.ERASER, Tool.LASSO, Tool.BOX)),
-        Command("larger", "L&arger brush", partial(tools.grow, 1), "] ."),
-        Command("smaller", "S&maller brush", partial(tools.grow, -1), "[ ,"),
+        Group("Tools", _tools_menu(tools)),
+        Group("Labels", labels),
+        Group("Solving", _solving_menu(controller)),
         None,
         Command(
             "clear",
-            "Clear all &seeds",
+            "Clear &all seeds",
             partial(controller.edit, Session.clear_seeds),
             enabled=lambda: controller.session.state.seeds,
         ),
+    ]
+
+
+def _tools_menu(tools: Tools) -> list[Entry]:
+    return [
+        *(tool_command(tools, tool) for tool in (Tool.BRUSH, Tool.ERASER, Tool.LASSO, Tool.BOX)),
+        None,
+        Command("larger", "L&arger brush", partial(tools.grow, 1), "] ."),
+        Command("smaller", "S&maller brush", partial(tools.grow, -1), "[ ,"),
+    ]
+
+
+def _solving_menu(controller: Controller) -> list[Entry]:
+    solver = controller.solver
+    return [
+        Command(
+            "live",
+            "&Live solving",
+            lambda: controller.set_live(not solver.live),
+            "L",
+            "flash-outline",
+            tip="Solve after every edit",
+            checked=lambda: solver.live,
+        ),
+        Command("solve", "&Solve now", partial(solver.override, True), "F5"),
+        Command("cancel", "&Cancel", controller.cancel, "Ctrl+."),
     ]
 
 
@@ -94,15 +120,15 @@ def labels_menu(
         lambda session, id: session.set_background(None if session.label(id).background else id)
     )
     clear = selected(Session.clear_seeds)
+
+    def why_not_background() -> str:
+        state, label = controller.session.state, controller.label
+        if label and (label.id in state.accepted or label.id in state.reopened):
+            return "An accepted object cannot be the background. Delete it, and its pixels will be."
+        return ""
+
     return [
-        Command(
-            "add label",
-            "&Add a label",
-            controller.add_label,
-            "N",
-            "plus",
-            enabled=lambda: controller.is_open,
-        ),
+        on_picture(controller)("add label", "&Add a label", controller.add_label, "N", "plus"),
         Command("swap", "&Swap the last two", controller.swap_labels, "X"),
         Command(
             "label per click",
@@ -130,6 +156,7 @@ def labels_menu(
             "checkerboard",
             tip="Mark as background: exports write it as 0, and cut-outs leave it clear",
             checked=lambda: controller.label and controller.label.background,
+            refusal=why_not_background,
         ),
         of_label("clear label", "Clear its s&eeds", clear),
         of_label("delete", "&Delete", editing.delete, _DELETE_KEYS, "trash-can-outline"),

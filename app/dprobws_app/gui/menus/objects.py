@@ -4,11 +4,13 @@ from functools import partial
 
 from dprobws_app.gui.actions import Command, Entry
 from dprobws_app.gui.controller import Controller
-from dprobws_app.gui.measurements.table import ObjectTablePane
-from dprobws_app.gui.menus.editing import tool_command
+from dprobws_app.gui.menus.kinds import on_file, on_picture, on_work, tool_command
 from dprobws_app.gui.objects.classes import Classes
 from dprobws_app.gui.objects.editing import ObjectEditing
+from dprobws_app.gui.refusals import needs_whole_search
 from dprobws_app.gui.sidebar.objects import ClassChooser
+from dprobws_app.gui.teaching.finding import APPLY_KEY, FIND_KEY, Finding
+from dprobws_app.gui.teaching.review import Review
 from dprobws_app.gui.tools import Tool, Tools
 
 
@@ -18,9 +20,8 @@ def objects_menu(
     editing: ObjectEditing,
     classes: Classes,
     chooser: ClassChooser,
-    table: ObjectTablePane,
 ) -> list[Entry]:
-    of_picture = partial(Command, enabled=lambda: controller.is_open)
+    of_picture = on_picture(controller)
     return [
         of_picture(
             "accept",
@@ -78,17 +79,63 @@ def objects_menu(
             "Shift+C",
             "palette-outline",
             "Colour objects by their class, or else each (instance) in its own colour",
-            enabled=lambda: classes.offered,
+            listed=lambda: classes.offered,
             checked=lambda: classes.offered and classes.colour_by_class,
         ),
         None,
         of_picture(
             "object table",
             "M&easure",
-            table.toggle,
+            partial(controller.toggle_table, "objects"),
             "Shift+T",
             "ruler",
             "A table of the objects: count, size, shape and intensity",
-            checked=lambda: not table.isHidden(),
+            checked=lambda: controller.table == "objects",
+        ),
+    ]
+
+
+def teaching_entries(controller: Controller, finding: Finding, review: Review) -> list[Entry]:
+    of_folder = on_file(controller)
+    of_review = partial(Command, listed=lambda: review.folder)
+    return [
+        on_work(controller)(
+            "find the rest",
+            "F&ind the rest",
+            finding.find,
+            FIND_KEY,
+            "auto-fix",
+            "Seed every other object that is like those you have marked",
+            refusal=partial(needs_whole_search, controller),
+        ),
+        of_folder(
+            "apply to folder",
+            "Apply to f&older",
+            review.apply,
+            APPLY_KEY,
+            "folder-multiple-image",
+            "Segment the folder's other images like this one. Your own work is kept",
+            enabled=lambda: controller.session.state.has_work,
+        ),
+        of_folder("review", "Re&view the folder's proposals", review.resume),
+        of_folder(
+            "folder table",
+            "&Write the folder's table",
+            review.write_table,
+            tip="Write objects.csv for the whole folder, with your corrections so far",
+        ),
+        of_review(
+            "next doubtful",
+            "Next &doubtful object",
+            review.next_object,
+            "Shift+J",
+            tip="Zoom to the next doubtful object, and select it",
+            enabled=lambda: review.current,
+        ),
+        of_review(
+            "end review",
+            "E&nd the review",
+            review.end,
+            tip="Write objects.csv with your corrections so far, and stop checking",
         ),
     ]

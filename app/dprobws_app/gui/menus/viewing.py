@@ -8,6 +8,7 @@ from dprobws_app.gui.actions import Command, Entry
 from dprobws_app.gui.controller import Controller
 from dprobws_app.gui.panels.grid import LINKED, PanelGrid
 from dprobws_app.gui.panels.slices import SliceBar
+from dprobws_app.gui.teaching.frames import FrameBar
 from dprobws_app.gui.theme import ThemeSwitch
 
 _OPACITY_STEP = 0.1
@@ -15,9 +16,11 @@ _ZOOM_STEP = 1.5
 
 
 def view_menu(
-    controller: Controller, grid: PanelGrid, slices: SliceBar, theme: ThemeSwitch
+    controller: Controller, grid: PanelGrid, slices: SliceBar, frames: FrameBar, theme: ThemeSwitch
 ) -> list[Entry]:
-    of_volume = partial(Command, enabled=lambda: controller.plane)
+    of_volume = partial(Command, listed=lambda: controller.plane)
+    of_film = partial(Command, listed=lambda: frames.film)
+    to_seeded, to_worked_on = slices.slider.step_to_mark, frames.slider.step_to_mark
 
     def layout(count: int, title: str, icon: str) -> Command:
         arrange, keys = partial(grid.arrange, count), f"Ctrl+{count}"
@@ -79,16 +82,16 @@ def view_menu(
         None,
         of_volume("next slice", "Next slice", partial(slices.step, 1), "Up"),
         of_volume("previous slice", "Previous slice", partial(slices.step, -1), "Down"),
-        of_volume(
-            "next seeded", "Next with seeds", partial(slices.slider.step_to_mark, 1), "Shift+Up"
-        ),
-        of_volume(
-            "previous seeded",
-            "Previous with seeds",
-            partial(slices.slider.step_to_mark, -1),
-            "Shift+Down",
-        ),
+        of_volume("next seeded", "Next with seeds", partial(to_seeded, 1), "Shift+Up"),
+        of_volume("previous seeded", "Previous with seeds", partial(to_seeded, -1), "Shift+Down"),
         of_volume("axis", "Next viewing axis", slices.next_axis, "Z"),
+        None,
+        of_film("next frame", "&Next frame", partial(frames.step, 1), "Right"),
+        of_film("previous frame", "&Previous frame", partial(frames.step, -1), "Left"),
+        of_film("next key", "Next frame with work", partial(to_worked_on, 1), "Shift+Right"),
+        of_film(
+            "previous key", "Previous frame with work", partial(to_worked_on, -1), "Shift+Left"
+        ),
         None,
         Command(
             "dark",

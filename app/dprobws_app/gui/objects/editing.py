@@ -22,7 +22,7 @@ class ObjectEditing:
     def finish(self) -> None:
         """Enter: split by the dots, or else accept the object in hand. Then start the next."""
         controller, tools = self._controller, self._tools
-        if tools.tool is Tool.BOX and controller.slow_edits.busy:
+        if tools.tool in (Tool.BOX, Tool.LASSO) and controller.slow_edits.busy:
             controller.slow_edits.when_done(self.finish)
             return
         controller.session.finish_stroke()

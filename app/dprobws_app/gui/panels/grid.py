@@ -3,13 +3,14 @@
 from dataclasses import replace
 from functools import partial
 
-from PyQt6.QtCore import QEvent, Qt
+from PyQt6.QtCore import QEvent, QPointF, Qt
 from PyQt6.QtWidgets import QFrame, QGridLayout
 
-from dprobws.boxes import Box
+from dprobws.boxes import Box, padded
 from dprobws.image import Picture
 from dprobws.pipeline.solution import DIRECTED, Variant
 from dprobws.plane import Plane, slice_shape
+from dprobws.tiles import Pixels
 from dprobws.views.view import View, ViewKind
 from dprobws_app.gui.controller import Controller
 from dprobws_app.gui.panels.camera import Camera
@@ -23,6 +24,7 @@ LINKED = 3
 # Row, column, and how many rows and columns each panel spans.
 _CELLS = (0, 0, 1, 1), (0, 1, 1, 1), (1, 0, 1, 1), (1, 1, 1, 1)
 _LINKED_CELLS = (0, 0, 2, 1), (0, 1, 1, 1), (1, 1, 1, 1), (1, 1, 1, 1)
+_SURROUNDINGS = 64  # Pixels.
 _DEFAULT_VIEWS = {
     1: (View(),),
     2: (View(), View(ViewKind.UNCERTAINTY)),
@@ -95,8 +97,10 @@ class PanelGrid(QFrame):
     def toggle(self, kind: ViewKind) -> None:
         """Show the active panel's method as `kind`, or if it is so already, the plain image."""
         view = self.active.view
-        self.set_view(
-            self.active, replace(view, kind=ViewKind.IMAGE if view.kind is kind else kind)
+        hides = view.kind is kind
+        self.set_view(self.active, replace(view, kind=ViewKind.IMAGE if hides else kind))
+        self._controller.status_message.emit(
+            "Only the image and seeds show. S shows the result." if hides else ""
         )
 
     def show_first(self, view: View) -> None:
@@ -115,12 +119,14 @@ class PanelGrid(QFrame):
         )
 
     def zoom_by(self, factor: float) -> None:
-        canvas = self.active.canvas
-        canvas.camera.zoom_to(canvas.zoom * factor, canvas.screen_size)
+        """About the pointer, if that is on the picture."""
+        canvas, pointer = self.active.canvas, self._controller.pointer
+        is_inside = pointer and self._controller.pixel_at(pointer)
+        anchor = QPointF(pointer[1], pointer[0]) if pointer and is_inside else None
+        canvas.camera.zoom_to(canvas.zoom * factor, canvas.screen_size, anchor)
 
     def zoom_to_pixels(self) -> None:
-        canvas = self.active.canvas
-        canvas.camera.zoom_to(1 / self.devicePixelRatioF(), canvas.screen_size)
+        self.zoom_by(1 / self.devicePixelRatioF() / self.active.canvas.zoom)
 
     def highlight(self, spot: Spot | None) -> None:
         """Go to `spot` and mark it, or take the mark away."""
@@ -136,12 +142,29 @@ class PanelGrid(QFrame):
 
     def go_to(self, seed: Box) -> None:
         """Zoom to the object that has this seed, and ring it."""
-        if plane := self._controller.plane:
-            side = seed[plane.axis]
-            self._controller.set_plane(Plane(plane.axis, (side.start + side.stop) // 2))
-        area = area_of(seed, plane)
+        self._slice_through(seed)
+        area = area_of(seed, self._controller.plane)
         margin = max(area.width(), area.height()) / 2
         self.highlight(Spot(area.adjusted(-margin, -margin, margin, margin), area.center()))
+
+    def go_to_selection(self) -> None:
+        """On a slide, where it would be hard to find, go to the selected object."""
+        controller, state = self._controller, self._controller.session.state
+        if controller.in_regions and (label := controller.label) and state.is_object(label.id):
+            maps = state.accepted, state.reopened, state.seeds
+            tiles = next(each for each in maps if label.id in each)
+            first = tiles.boxes_with(label.id)[0]
+            part = Pixels.of(tiles.read(first) == label.id, first).box
+            self._slice_through(part)
+            self.camera.show(
+                area_of(padded(part, _SURROUNDINGS, tiles.shape), controller.plane),
+                self.camera.screen,
+            )
+
+    def _slice_through(self, box: Box) -> None:
+        if plane := self._controller.plane:
+            side = box[plane.axis]
+            self._controller.set_plane(Plane(plane.axis, (side.start + side.stop) // 2))
 
     def set_rings(self, seeds: list[Box]) -> None:
         """Ring the objects that have these seeds."""
@@ -198,7 +221,9 @@ class PanelGrid(QFrame):
         picture, last = self._controller.session.picture, self._picture
         self._picture = picture
         self.highlight(None)
+        self._drop_impossible_views()
         if _same_film(picture, last):
+            self._lay_out(self.count)
             return
         self._first_axis = 0
         self.linked.reset()
@@ -206,6 +231,15 @@ class PanelGrid(QFrame):
             panel.canvas.image.clear()
         self._lay_out(self._volume_count if picture.is_volume else self.flat_count)
         self.fit()
+
+    def _drop_impossible_views(self) -> None:
+        """A layout goes back to its usual views if this picture cannot give one of its own."""
+        controller = self._controller
+        for count, views in self.views.items():
+            traits = [view.kind.value for view in views]
+            lacks_truth = controller.session.truth is None and any(t.needs_truth for t in traits)
+            if lacks_truth or (controller.in_regions and any(t.needs_graph for t in traits)):
+                self.views[count] = _DEFAULT_VIEWS[count]
 
     def _sync_camera(self) -> None:
         picture = self._controller.session.picture

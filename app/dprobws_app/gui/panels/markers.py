@@ -9,9 +9,10 @@ from PyQt6.QtCore import QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF, QTransform
 
 from dprobws.analysis.why import ForestPath
-from dprobws.boxes import Box
+from dprobws.boxes import Box, enclosing
 from dprobws.large_result import WorkingRegion
 from dprobws.plane import Plane
+from dprobws.tiles import LabelTiles
 from dprobws.views.arrows import Arrows
 from dprobws.views.legends import ALERT_COLOUR
 from dprobws_app.gui.controller import Point
@@ -23,6 +24,8 @@ AXIS_COLOURS = "#56b4e9", "#f0e442", "#cc79a7"
 """Of the slices along z, y and x: in their titles, and where they cross another."""
 _MIN_RADIUS = 2.0
 _CROSSING_GAP = 9
+_RINGED_BELOW_ZOOM = 1 / 16
+_MOST_RINGED = 50
 _THIN_ABOVE_RADIUS = 100.0
 
 
@@ -75,24 +78,34 @@ def area_of(box: Box, plane: Plane | None) -> QRectF:
     return QRectF(columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start)
 
 
+def _cuts(plane: Plane | None, box: Box) -> bool:
+    return plane is None or box[plane.axis].start <= plane.position < box[plane.axis].stop
+
+
 def working_region(
     painter: QPainter, to_screen: QTransform, region: WorkingRegion, plane: Plane | None
 ) -> None:
     """A dashed frame, if the slice passes through the region. It is marked if it has a problem."""
-    box, screen = region.box, QRectF(painter.viewport()).adjusted(-4, -4, 4, 4)
-    if plane is None or box[plane.axis].start <= plane.position < box[plane.axis].stop:
-        # Clipped, since dashes far off the screen are slow to draw.
-        area = to_screen.mapRect(area_of(box, plane)).intersected(screen)
-        colour = QColor(ALERT_COLOUR if region.problem else "white")
-        painter.setBrush(Qt.BrushStyle.NoBrush)
-        for pen in QPen(QColor(0, 0, 0, 200), 0), QPen(colour, 0, Qt.PenStyle.DashLine):
-            painter.setPen(pen)
-            painter.drawRect(area.toRect())
+    if _cuts(plane, region.box):
+        colour = ALERT_COLOUR if region.problem else "white"
+        _dashed_frame(painter, to_screen.mapRect(area_of(region.box, plane)), colour, 0)
+
+
+def far_objects(
+    painter: QPainter, to_screen: QTransform, objects: LabelTiles, plane: Plane | None
+) -> None:
+    """Rings where there are a few objects, on a slide that is zoomed out too far to show them."""
+    if to_screen.m11() < _RINGED_BELOW_ZOOM and objects.count <= _MOST_RINGED:
+        for id in objects.ids():
+            if _cuts(plane, box := enclosing(objects.boxes_with(id))):
+                area = to_screen.mapRect(area_of(box, plane))
+                if max(area.width(), area.height()) < 2 * _CROSSING_GAP:
+                    ring(painter, area.center(), _CROSSING_GAP, _CROSSING_GAP, "white")
 
 
 def doubt_ring(painter: QPainter, to_screen: QTransform, seed: Box, plane: Plane | None) -> None:
     """A ring round the object that has this seed, if the slice passes through it."""
-    if plane is None or seed[plane.axis].start <= plane.position < seed[plane.axis].stop:
+    if _cuts(plane, seed):
         area = to_screen.mapRect(area_of(seed, plane))
         radius = 0.7 * max(area.width(), area.height()) + _CROSSING_GAP
         ring(painter, area.center(), radius, radius, "white")
@@ -126,15 +139,21 @@ def selected_objects(
     painter: QPainter, to_screen: QTransform, boxes: Iterable[Box], plane: Plane | None
 ) -> None:
     for box in boxes:
-        if plane is None or box[plane.axis].start <= plane.position < box[plane.axis].stop:
+        if _cuts(plane, box):
             dashed_box(painter, to_screen, area_of(box, plane))
 
 
 def dashed_box(painter: QPainter, to_screen: QTransform, area: QRectF) -> None:
+    _dashed_frame(painter, to_screen.mapRect(area).adjusted(-4, -4, 4, 4), "white", 1.5)
+
+
+def _dashed_frame(painter: QPainter, area: QRectF, colour: str, width: float) -> None:
+    """It is clipped, since dashes far off the screen are slow to draw."""
+    area = area.intersected(QRectF(painter.viewport()).adjusted(-4, -4, 4, 4))
     painter.setBrush(Qt.BrushStyle.NoBrush)
-    for pen in QPen(QColor("black"), 1.5), QPen(QColor("white"), 1.5, Qt.PenStyle.DashLine):
+    for pen in QPen(QColor("black"), width), QPen(QColor(colour), width, Qt.PenStyle.DashLine):
         painter.setPen(pen)
-        painter.drawRect(to_screen.mapRect(area).adjusted(-4, -4, 4, 4))
+        painter.drawRect(area.toRect())
 
 
 def forest_path(

@@ -50,7 +50,7 @@ class Panel(QFrame):
         self.is_first = False
         self.canvas = Canvas(controller, tools, linked)
         self.slice_name = QLabel()
-        self.button, self.badge, self._reading = ViewButton(), QLabel(), Note()
+        self.button, self.badge, self._reading = ViewButton(controller), QLabel(), Note()
         self.badge.setObjectName("badge")
         self._reading.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self._controller, self._tools, self._linked = controller, tools, linked
@@ -180,6 +180,8 @@ class Panel(QFrame):
             for solution in scene.solutions.values():
                 for region in solution.regions:
                     markers.working_region(painter, to_screen, region, self.canvas.plane)
+            if controller.in_regions:
+                markers.far_objects(painter, to_screen, scene.state.accepted, self.canvas.plane)
             for box in () if self.highlight else self.rings:
                 markers.doubt_ring(painter, to_screen, box, self.canvas.plane)
             markers.selected_objects(
@@ -236,10 +238,12 @@ def _next_step(controller: Controller) -> str:
         if problems := [region.problem for region in solution.regions if region.problem]:
             return problems[0]
     if not controller.session.state.has_work and not controller.shows_objects:
+        if controller.in_regions:
+            return "Zoom in on an object with the wheel, and paint a stroke on it."
         if controller.session.costs.uses_network:
             return f"Click the object, or press {key_text('Ctrl+B')} and drag a box around it."
         return "Paint a stroke along the object. Where it takes too much, press 2 and paint there."
-    if controller.session.state.accepted or controller.session.snapshot().in_regions:
+    if controller.session.state.accepted or controller.in_regions:
         return ""
     if any(len(each.result.label_ids) == 1 for each in controller.solver.solutions()):
         return "One label fills everything. Select another, and paint it on the rest."

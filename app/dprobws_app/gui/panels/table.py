@@ -32,7 +32,7 @@ class ComparisonTable(QTableWidget):
 
     def _sync(self) -> None:
         controller = self._controller
-        self.setVisible(controller.table_shown)
+        self.setVisible(controller.table == "methods")
         self.setEnabled(controller.solver.is_current(controller.solver.shown.table))
         table = controller.solver.shown.table.value or _EMPTY
         if table is self._shown:

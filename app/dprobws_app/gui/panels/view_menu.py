@@ -6,6 +6,8 @@ from PyQt6.QtWidgets import QMenu, QPushButton
 
 from dprobws.pipeline.solution import DIRECTED, Variant
 from dprobws.views.view import View, ViewKind
+from dprobws_app.gui.controller import Controller
+from dprobws_app.gui.refusals import needs_whole_graph
 
 _UNDIRECTED = tuple(Variant(variant.method, directed=False) for variant in DIRECTED)
 _METHOD_TIPS = {
@@ -20,13 +22,16 @@ _METHOD_TIPS = {
 class ViewButton(QPushButton):
     chosen = pyqtSignal(View)
 
-    def __init__(self) -> None:
+    def __init__(self, controller: Controller) -> None:
         super().__init__()
+        self._controller = controller
+        self._of_graph: dict[QAction, View] = {}
         self.setObjectName("view")
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setMinimumWidth(60)
         self.choices = menu = QMenu(self)
         self.setMenu(menu)
+        menu.aboutToShow.connect(self._sync)
         self._offer(menu, View(ViewKind.IMAGE), *(View(variant=each) for each in DIRECTED))
         menu.addSeparator()
         maps = (
@@ -57,6 +62,14 @@ class ViewButton(QPushButton):
             action.setToolTip(_tip(view))
             action.triggered.connect(lambda _checked, view=view: self.chosen.emit(view))
             menu.addAction(action)
+            if view.kind.value.needs_graph:
+                self._of_graph[action] = view
+
+    def _sync(self) -> None:
+        refusal = needs_whole_graph(self._controller)
+        for action, view in self._of_graph.items():
+            action.setEnabled(not refusal)
+            action.setToolTip(refusal or _tip(view))
 
     def _offer_methods(self, title: str, kind: ViewKind, variants: tuple[Variant, ...]) -> None:
         menu = QMenu(title, self.choices)

@@ -1,16 +1,17 @@
 """The settings that change the results."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 from PyQt6.QtCore import Qt
-from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QGridLayout, QPushButton, QWidget
 
 from dprobws.costs.presets import PRESET_DESCRIPTIONS
 from dprobws.costs.settings import CostSettings
 from dprobws.session.session import Session
 from dprobws_app.gui.controller import Controller
+from dprobws_app.gui.refusals import needs_all_pixels
 from dprobws_app.gui.sidebar.section import Section
 from dprobws_app.gui.sidebar.segment_anything import SegmentAnything
 from dprobws_app.gui.widgets import Choice, Slider, Switch
@@ -72,7 +73,7 @@ class MainSettings(_CostSection):
 
 
 class ExpertSettings(_CostSection):
-    def __init__(self, controller: Controller, load_boundary_map: QAction) -> None:
+    def __init__(self, controller: Controller, load_boundary_map: Callable[[], object]) -> None:
         super().__init__(controller)
         self._load_boundary_map = load_boundary_map
         self.direction: Slider = Slider(
@@ -100,7 +101,6 @@ class ExpertSettings(_CostSection):
         self._channel_grid = QGridLayout(self._channel_box)
         self._channel_grid.setContentsMargins(0, 0, 0, 0)
         self.boundary, self.reset = QPushButton(), QPushButton("Back to the defaults")
-        self.boundary.setToolTip("Use another tool's boundary strength in place of the image")
         self.boundary.clicked.connect(self._swap_boundary_map)
         self.reset.clicked.connect(lambda: controller.edit(_reset))
         self.form.addRow("Direction", self.direction)
@@ -123,6 +123,11 @@ class ExpertSettings(_CostSection):
             switch.setChecked(costs.channels is None or position in costs.channels)
         has_map = costs.boundary_map is not None
         self.boundary.setText("Remove the boundary map" if has_map else "Load a boundary map…")
+        refusal = needs_all_pixels(self.controller)
+        self.boundary.setEnabled(not refusal)
+        self.boundary.setToolTip(
+            refusal or "Use another tool's boundary strength in place of the image"
+        )
 
     def _list_channels(self) -> None:
         for switch in self.channels:
@@ -144,7 +149,7 @@ class ExpertSettings(_CostSection):
 
     def _swap_boundary_map(self) -> None:
         if self.costs.boundary_map is None:
-            self._load_boundary_map.trigger()
+            self._load_boundary_map()
         else:
             self.set_costs(replace(self.costs, boundary_map=None))
 

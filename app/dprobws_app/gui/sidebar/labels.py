@@ -14,7 +14,7 @@ from PyQt6.QtCore import (
     Qt,
 )
 from PyQt6.QtGui import QColor, QKeyEvent
-from PyQt6.QtWidgets import QColorDialog, QListView
+from PyQt6.QtWidgets import QColorDialog, QListView, QSizePolicy
 
 from dprobws.labels import PALETTE, Label
 from dprobws.session.session import Session
@@ -22,6 +22,8 @@ from dprobws_app.gui.controller import Controller, given_name
 from dprobws_app.gui.widgets import swatch
 
 Role, Flag = Qt.ItemDataRole, Qt.ItemFlag
+_FEWEST_ROWS = 4
+_MOST_ROWS = 40
 _ID = attrgetter("id")
 _MOST_MARKED = 200  # Marking more rows would take a pause at each change.
 
@@ -72,7 +74,7 @@ class _Model(QAbstractListModel):
             case Role.CheckStateRole:
                 return Qt.CheckState.Checked if label.visible else Qt.CheckState.Unchecked
             case Role.ToolTipRole:
-                return "Double-click to rename; untick to hide."
+                return "Double-click to rename, untick to hide, or right-click for more."
         return None
 
     def setData(self, index: QModelIndex, value: Any, role: int = Role.EditRole) -> bool:
@@ -128,6 +130,8 @@ class LabelList(QListView):
         self.setEditTriggers(self.EditTrigger.DoubleClicked)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self.setMinimumHeight(self._height_of(_FEWEST_ROWS))
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
         controller.changed.connect(self._sync)
 
     def rename(self) -> None:
@@ -147,6 +151,9 @@ class LabelList(QListView):
         else:
             super().keyPressEvent(event)
 
+    def _height_of(self, rows: int) -> int:
+        return rows * (self.fontMetrics().height() + 8) + 4
+
     def _select(self) -> None:
         if not self._syncing:
             rows = (index.row() for index in self.selectedIndexes())
@@ -155,9 +162,9 @@ class LabelList(QListView):
     def _sync(self) -> None:
         controller, model, state = self._controller, self._model, self._controller.session.state
         selected, selection = controller.label, controller.selection
-        if not controller.session.is_painting:
-            rows = 5 if controller.shows_objects else 7
-            self.setFixedHeight(rows * (self.fontMetrics().height() + 7))
+        if not controller.session.is_painting:  # Many objects get all the room that is left.
+            rows = _MOST_ROWS if controller.shows_objects else max(len(state.labels), _FEWEST_ROWS)
+            self.setMaximumHeight(self._height_of(min(rows, _MOST_ROWS)))
         shown = state.labels, state.accepted, selected, selection, controller.style.class_colours
         if shown == self._shown:
             return

@@ -8,7 +8,6 @@ from PyQt6.QtWidgets import (
     QInputDialog,
     QListWidget,
     QListWidgetItem,
-    QSizePolicy,
     QWidget,
 )
 
@@ -16,11 +15,11 @@ from dprobws.datasets.classes import ObjectClass
 from dprobws_app.gui.actions import Actions
 from dprobws_app.gui.controller import Controller
 from dprobws_app.gui.objects.classes import Classes
-from dprobws_app.gui.widgets import button_for, swatch
+from dprobws_app.gui.widgets import swatch, wide_button
 
 _BUTTONS = ("accept", "reopen", "merge", "split", "pixels", "object table")
 _MOST_ROWS = 5
-CLASS_KEYS = 9
+_CLASS_KEYS = 9
 
 
 def object_buttons(actions: Actions) -> QWidget:
@@ -29,9 +28,7 @@ def object_buttons(actions: Actions) -> QWidget:
     cells.setContentsMargins(0, 0, 0, 0)
     cells.setSpacing(2)
     for position, name in enumerate(_BUTTONS):
-        button = button_for(actions[name], with_text=True)
-        button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        cells.addWidget(button, *divmod(position, 3))
+        cells.addWidget(wide_button(actions[name]), *divmod(position, 3))
     return holder
 
 
@@ -47,7 +44,11 @@ class ClassChooser(QListWidget):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setToolTip("Click to give this class to the selected object and to the next ones")
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
-        edits = {"Rename…": self._rename, "Change colour…": self._recolour, "Remove": self._remove}
+        edits = {
+            "Rename…": self._rename,
+            "Change colour…": self._recolour,
+            "Remove": classes.remove,
+        }
         for title, edit in edits.items():
             action = QAction(title, self)
             action.triggered.connect(lambda _, edit=edit: edit(self._shown[self.currentRow()]))
@@ -69,9 +70,6 @@ class ClassChooser(QListWidget):
         if colour.isValid():
             self._classes.recolour(one, colour.name())
 
-    def _remove(self, one: ObjectClass) -> None:
-        self._classes.remove(one)
-
     def _ask_for_name(self, title: str, name: str) -> str:
         prompt = "The kind of object, such as person or nucleus:"
         name, confirmed = QInputDialog.getText(self.window(), title, prompt, text=name)
@@ -83,7 +81,7 @@ class ClassChooser(QListWidget):
             self._shown = offered
             self.clear()
             for number, one in enumerate(offered, 1):
-                key = str(number) if number <= CLASS_KEYS else " "
+                key = str(number) if number <= _CLASS_KEYS else " "
                 self.addItem(QListWidgetItem(swatch(one.colour), f"{key}   {one.name}"))
             self.setVisible(bool(offered))
             self.setFixedHeight(min(len(offered), _MOST_ROWS) * self.sizeHintForRow(0) + 4)

@@ -1,5 +1,6 @@
 """The sidebar: labels first, then the few settings that matter, with the rest folded away."""
 
+from collections.abc import Callable
 from functools import partial
 
 from PyQt6.QtCore import Qt
@@ -15,13 +16,18 @@ from dprobws_app.gui.sidebar.objects import ClassChooser, object_buttons
 from dprobws_app.gui.widgets import Switch, button_for, row_of
 
 _WIDTH_IN_CHARACTERS = 36
-_LABEL_BUTTONS = ("add label", "rename", "recolour", "background", "delete")
+_LABEL_BUTTONS = ("add label", "background", "delete")
 _LABEL_MENU = ("rename", "recolour", "hide", "background", "clear label", "delete")
 
 
 class Sidebar(QScrollArea):
     def __init__(
-        self, controller: Controller, actions: Actions, labels: LabelList, classes: ClassChooser
+        self,
+        controller: Controller,
+        actions: Actions,
+        labels: LabelList,
+        classes: ClassChooser,
+        load_boundary_map: Callable[[], object],
     ) -> None:
         super().__init__()
         self.setObjectName("sidebar")
@@ -36,7 +42,7 @@ class Sidebar(QScrollArea):
         )
         counting.toggled.connect(self.counting.setChecked)
         self.settings, self.overlay = MainSettings(controller), OverlaySettings(controller)
-        self.expert = ExpertSettings(controller, actions["boundary map"])
+        self.expert = ExpertSettings(controller, load_boundary_map)
         self.contrast = ContrastSettings(controller)
         self.folds: list[QAction] = []
 
@@ -44,35 +50,35 @@ class Sidebar(QScrollArea):
         self._column = QVBoxLayout(page)
         self._column.setContentsMargins(10, 4, 10, 6)
         buttons = (button_for(actions[name]) for name in _LABEL_BUTTONS)
-        self._label_heading = _heading("Labels")
         self.objects, self._object_heading = QWidget(), _heading("Objects")
         rows = QVBoxLayout(self.objects)
         rows.setContentsMargins(0, 4, 0, 0)
-        class_buttons = button_for(actions["by class"]), button_for(actions["add class"])
         rows.addWidget(self._object_heading)
         rows.addWidget(object_buttons(actions))
-        rows.addWidget(row_of(_heading("Classes"), None, *class_buttons))
+        rows.addWidget(row_of(_heading("Classes"), None, button_for(actions["add class"])))
         rows.addWidget(classes)
         self.objects.hide()
         self._column.addWidget(self.objects)
-        self._add(row_of(self._label_heading, None, *buttons), self.labels, self.counting)
+        self._add(row_of(_heading("Labels"), None, *buttons), self.labels, self.counting)
         self._add(
             _heading("Segmentation"), self.settings, *self._folded("More settings", self.expert)
         )
         self._add(
             _heading("Display"), self.overlay, *self._folded("Contrast and channels", self.contrast)
         )
-        self._column.addStretch()
+        self._column.addStretch(1)
+        self._column.setStretchFactor(self.labels, 100)  # Up to its own greatest height.
         self.setWidget(page)
         controller.changed.connect(partial(self._sync, controller))
 
     def _sync(self, controller: Controller) -> None:
         self.setEnabled(controller.is_open)
-        state = controller.session.state
-        self._label_heading.setText(f"Labels ({len(state.labels)})")
         self.objects.setVisible(controller.shows_objects)
-        count = state.accepted.count
-        self._object_heading.setText(f"Objects ({count:,} accepted)" if count else "Objects")
+        state = controller.session.state
+        open_count, accepted = len(state.open_objects), state.accepted.count
+        counts = [f"{open_count:,} open"] if open_count else []
+        counts += [f"{accepted:,} accepted"] if accepted else []
+        self._object_heading.setText(f"Objects ({', '.join(counts)})" if counts else "Objects")
 
     def _add(self, *widgets: QWidget) -> None:
         for widget in widgets:

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PyQt6.QtCore import Qt, QTimer
+from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QPushButton
 
 from dprobws.blocks import connected_pieces
@@ -13,6 +13,7 @@ from dprobws.session.state import State
 from dprobws.teaching.proposals import ProposalLog
 from dprobws_app.gui.controller import Controller
 from dprobws_app.gui.keys import key_text
+from dprobws_app.gui.widgets import single_shot
 
 if TYPE_CHECKING:
     from dprobws.datasets.completion import Completion
@@ -32,13 +33,9 @@ class Finding:
         self._judged: State | None = None
         self.offer = QPushButton(f"Find the rest  ({FIND_KEY})")
         self.offer.setObjectName("offer")
-        self.offer.setToolTip("Seed every other object that is like those you have marked")
         self.offer.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.offer.clicked.connect(self.find)
-        self._pause = QTimer(self.offer)
-        self._pause.setSingleShot(True)
-        self._pause.setInterval(_PAUSE_MS)
-        self._pause.timeout.connect(self._judge)
+        self._pause = single_shot(self.offer, _PAUSE_MS, self._judge)
         controller.opened.connect(self._reset)
         controller.changed.connect(self._watch)
 
@@ -81,7 +78,7 @@ class Finding:
             if state is controller.session.state:
                 self.offer.setVisible(helps and not controller.slow_edits.busy)
 
-        may_offer = self._may_offer and not session.snapshot().in_regions
+        may_offer = self._may_offer and not controller.in_regions
         if self._log or not may_offer or state.seeds.count > _MOST_LABELS:
             show(False)
         else:

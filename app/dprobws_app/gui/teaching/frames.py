@@ -74,7 +74,7 @@ class FrameBar(QWidget):
 
     def export(self) -> None:
         film, controller = self.film, self._controller
-        title, stem = "Export the tracks", f"{self._saving.name.stem}-tracks"
+        title, stem = "Export the tracks", f"{self._saving.stem}-tracks"
         if film is None or not (path := file_to_save(self, title, stem, (".csv", ".tif", ".npy"))):
             return
 

@@ -70,8 +70,7 @@ class Review(QWidget):
         go_on.setToolTip("Open the next image to check. After the last, write the table")
         self._row.addWidget(text_button(actions["next doubtful"]))
         self._row.addWidget(go_on)
-        for name in "folder table", "end review":
-            self._row.addWidget(text_button(actions[name]))
+        self._row.addWidget(text_button(actions["end review"]))
 
     @property
     def current(self) -> "Unchecked | None":
@@ -155,12 +154,17 @@ class Review(QWidget):
 
         def finish(report: "ApplyReport") -> None:
             if not self._left:
-                self.end()
+                self._close()
             self._tell(report)
 
         self._once_saved(work, finish, "Measuring the folder")
 
     def end(self) -> None:
+        """The table is written again, or it would lack the corrections."""
+        self._close()
+        self.write_table()
+
+    def _close(self) -> None:
         self.folder, self._queue = None, []
         self._grid.highlight(None)
         self._controller.refresh()

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from dprobws.errors import Cancelled, InputError, missing_extra
+from dprobws.errors import Cancelled, InputError, OptionNeeded, missing_extra
 from dprobws.runtime.progress import report
 
 DEFAULT_MODEL = "facebook/sam2.1-hiera-tiny"
@@ -19,7 +19,7 @@ _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _STAGE = "Downloading Segment Anything"
 
 
-class MissingModel(InputError):
+class MissingModel(OptionNeeded):
     """The extra is installed, but the model has not been downloaded."""
 
 
