@@ -155,9 +155,12 @@ def _load_image(files: InputFiles, overrides: Overrides) -> Snapshot:
     stacks_as_z = len(shape) == 3 and "z" not in layout.stacks and not axes
     stored_shape = tuple(length for length in layout.shape if length > 1)
     if (layout.guessed or stacks_as_z) and not plane:
-        if "t" in layout.stacks and stacks_as_z and len(overrides.spacing or ()) == 1:
-            raise InputError(f"{image}: time is not a length, so one --spacing cannot serve it")
         axes = axes_matching(stored_shape, shape) or axes
+        if "t" in layout.stacks and stacks_as_z and axes and overrides.spacing:
+            raise InputError(
+                f"{image}: its planes are time points, and time is not a length: leave out "
+                f"--spacing, or add --axes {axes} if they are slices"
+            )
         layout = read_layout(image, None, axes)
     with naming_file(image):
         _require_plane(layout, plane, is_volume=len(shape) == 3)
