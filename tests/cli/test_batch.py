@@ -142,6 +142,13 @@ def test_images_that_cannot_be_read_are_reported(folders, run, summary):
     assert_outputs(folders)
 
 
+def test_only_our_own_pdf_gets_no_note(folders, run):
+    run("compare image.png seeds.png -o images/figure.pdf")
+    Path("images/scan.pdf").write_bytes(b"%PDF-1.7")
+    printed = run("batch images seeds -o out -j 1").err
+    assert "scan.pdf: left out" in printed and "figure.pdf" not in printed
+
+
 def test_exports_beside_the_images_are_neither_images_nor_seeds(disc, run, summary):
     Path("all").mkdir()
     Image.fromarray(disc[0]).save("all/a.tif")

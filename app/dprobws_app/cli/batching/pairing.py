@@ -181,12 +181,17 @@ def _without_exports(images: list[Path], has_work: Callable[[Path], object]) -> 
 def _unreadable(folder: Path, images: list[Path], listing: Listing) -> list[Path]:
     """Images in formats that are not read. Documents, and converted originals, only get a note."""
     stems, found = set(map(_stem, images)), []
-    for path in list_images(folder, UNSUPPORTED_SUFFIXES):
+    for path in _unsupported(folder):
         if _stem(path) in stems or path.suffix.lower() in _DOCUMENT_SUFFIXES:
             listing.notes.append(_note_on(path))
         else:
             found.append(path)
     return found
+
+
+def _unsupported(folder: Path) -> list[Path]:
+    """Our own figures are left out."""
+    return [path for path in list_images(folder, UNSUPPORTED_SUFFIXES) if not is_export(path)]
 
 
 def _note_on(unreadable: Path) -> str:
@@ -229,7 +234,7 @@ def _projects(source: Path, listing: Listing) -> dict[Path, Path]:
         raise InputError(
             f"{source}: there are no {SUFFIX} projects in it, and no folder of seeds was given"
         )
-    listing.notes += map(_note_on, list_images(source, UNSUPPORTED_SUFFIXES))
+    listing.notes += map(_note_on, _unsupported(source))
     return projects
 
 
