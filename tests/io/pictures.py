@@ -1,10 +1,12 @@
 """What the tests of image formats share."""
 
+import tracemalloc
 from unittest import mock
 
 import numpy as np
+import pytest
 
-from dprobws import open_picture, read_image
+from dprobws import InputError, open_picture, read_image
 from dprobws.io.images import large
 
 
@@ -35,3 +37,15 @@ def assert_reads_in_parts(path, plane=None):
             np.testing.assert_array_equal(
                 picture.read(part, level), whole.read(part, level), strict=True
             )
+
+
+def refusal_in_little_memory(path, most=20e6):
+    """Why a file is refused, while Python and NumPy hold at most `most` bytes."""
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError) as caught:
+            read_image(path)
+        assert tracemalloc.get_traced_memory()[1] < most
+    finally:
+        tracemalloc.stop()
+    return str(caught.value)

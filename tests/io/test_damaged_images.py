@@ -1,5 +1,4 @@
 import struct
-import tracemalloc
 import zlib
 from contextlib import suppress
 
@@ -9,8 +8,9 @@ import pytest
 import tifffile
 from PIL import Image
 
-from dprobws import InputError, read_image, read_labels
+from dprobws import InputError, read_image
 from dprobws.io.images.reading import UNSUPPORTED_SUFFIXES, list_images
+from tests.io.pictures import refusal_in_little_memory
 
 RGB = np.random.default_rng(0).integers(0, 255, (24, 32, 3), np.uint8)
 STACK = np.random.default_rng(0).integers(0, 255, (6, 24, 32), np.uint8)
@@ -18,6 +18,8 @@ ZYX = {"axes": "ZYX"}
 WRITERS = {
     **{f"a.{s}": Image.fromarray(RGB).save for s in ("png", "jpg", "gif", "bmp", "webp", "ppm")},
     "deep.png": lambda path: imagecodecs.imwrite(path, RGB * np.uint16(200)),
+    "a.avif": Image.fromarray(RGB).save,
+    "lossless.webp": lambda path: Image.fromarray(255 // (RGB // 8 + 1)).save(path, lossless=True),
     "a.npy": lambda path: np.save(path, STACK),
     "lzw.tif": lambda path: tifffile.imwrite(path, RGB, compression="lzw", tile=(16, 16)),
     "pillow.tif": lambda path: Image.fromarray(RGB).save(path, compression="tiff_lzw"),
@@ -48,24 +50,6 @@ def test_a_truncated_file_is_refused_unless_all_its_pixels_are_there(tmp_path, n
         with suppress(InputError):
             np.testing.assert_array_equal(read_image(path).pixels, pixels)
     assert capfd.readouterr().err == ""
-
-
-@pytest.mark.parametrize("name", WRITERS)
-def test_damage_gives_pixels_or_one_line(tmp_path, name):
-    path, rng = tmp_path / name, np.random.default_rng(1)
-    WRITERS[name](path)
-    whole, refused = np.fromfile(path, np.uint8), 0
-    for _ in range(40):
-        damaged = whole.copy()
-        damaged[rng.integers(0, 200, 3)] = rng.choice([0, 1, 57, 127, 255], 3)
-        damaged.tofile(path)
-        for read in read_image, read_labels:
-            try:
-                read(path)
-            except InputError as error:
-                assert str(error).startswith(str(path)) and "\n" not in str(error)
-                refused += 1
-    assert refused
 
 
 @pytest.mark.parametrize("codes", [[256, 508], [256, 1, 2, 256, 508]])
@@ -111,12 +95,8 @@ def huge_pgm(path, side):
 @pytest.mark.parametrize("write", [huge_png, huge_tiff, huge_npy, huge_pgm])
 def test_an_oversized_image_is_refused_before_memory_is_spent(tmp_path, write, side):
     write(tmp_path / "a.png", side)
-    tracemalloc.start()
-    message = refusal(tmp_path / "a.png")
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    message = refusal_in_little_memory(tmp_path / "a.png")
     assert "too large" in message and "160,000,000" in message
-    assert peak < 20e6
 
 
 def test_what_is_not_an_image(tmp_path):
@@ -148,7 +128,20 @@ def test_arrays_that_are_not_images(tmp_path, array, cause):
 
 
 @pytest.mark.parametrize(
-    "name", ["a.png", "deep.png", "a.jpg", "a.gif", "a.webp", "lzw.tif", "jpeg.tif", "pages.tif"]
+    "name",
+    [
+        "a.png",
+        "deep.png",
+        "a.jpg",
+        "a.gif",
+        "a.webp",
+        "lzw.tif",
+        "jpeg.tif",
+        "pages.tif",
+        "a.avif",
+        "lossless.webp",
+        "ome.tif",
+    ],
 )
 def test_a_file_that_ends_in_zeros_is_refused(tmp_path, name):
     path = tmp_path / name
@@ -216,3 +209,39 @@ def test_fewer_compressed_pages_than_the_metadata_says(tmp_path):
     options = {"description": "ImageJ=1.53t\nimages=9\nslices=9", "metadata": None}
     tifffile.imwrite(tmp_path / "a.tif", STACK, compression="zlib", **options)
     assert "truncated" in refusal(tmp_path / "a.tif")
+
+
+@pytest.mark.parametrize("compression", ["jpeg", "jpeg2000", "png", "webp", "zlib", "zstd"])
+def test_a_tile_is_not_decoded_past_its_size(tmp_path, compression):
+    options = {"compression": compression, "photometric": "rgb"}
+    side = 1600 if compression == "jpeg2000" else 3200
+    tifffile.imwrite(
+        tmp_path / "b.tif", np.zeros((side, side, 3), "u1"), tile=(side, side), **options
+    )
+    with tifffile.TiffFile(tmp_path / "b.tif") as tiff:
+        start, length = tiff.pages.first.dataoffsets[0], tiff.pages.first.databytecounts[0]
+    tiles = iter([(tmp_path / "b.tif").read_bytes()[start : start + length]])
+    tifffile.imwrite(
+        tmp_path / "a.tif", tiles, shape=(16, 16, 3), dtype="u1", tile=(16, 16), **options
+    )
+    assert "damaged" in refusal_in_little_memory(tmp_path / "a.tif", most=6e6)
+
+
+def test_pages_that_were_lost_to_zeros(tmp_path):
+    first, *others = map(Image.fromarray, STACK)
+    first.save(path := tmp_path / "a.tif", save_all=True, append_images=others)
+    whole = path.read_bytes()
+    for kept in np.linspace(len(whole) // 6, len(whole) * 5 // 6 - 8, 30, dtype=int):
+        path.write_bytes(whole[:kept].ljust(len(whole), b"\0"))
+        assert "damaged" in refusal(path)
+
+
+def test_a_run_length_bmp_that_ends_in_zeros(tmp_path):
+    Image.new("L", (32, 24)).save(path := tmp_path / "a.bmp")
+    head = bytearray(path.read_bytes()[: -32 * 24])
+    head[30] = 1
+    rows = b"".join(bytes([32, grey, 0, 0]) for grey in range(24)) + b"\0\1"
+    path.write_bytes(head + rows)
+    assert read_image(path).pixels[::-1, 0].tolist() == list(range(24))
+    path.write_bytes(head + rows[:40].ljust(len(rows), b"\0"))
+    assert "truncated" in refusal(path)

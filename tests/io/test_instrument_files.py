@@ -4,10 +4,13 @@ import gzip
 import json
 import struct
 import sys
+import zlib
+from functools import partial
 
 import h5py
 import imagecodecs
 import nibabel
+import numcodecs
 import numpy as np
 import pillow_heif
 import pydicom
@@ -19,12 +22,14 @@ from pydicom.dataset import Dataset, FileMetaDataset
 from dprobws import InputError, open_picture, read_image, read_labels
 from dprobws.io.images.reading import list_images, read_layout
 from tests.io.links import symlink_or_skip
-from tests.io.pictures import assert_reads_in_parts, noise
+from tests.io.pictures import assert_reads_in_parts, noise, refusal_in_little_memory
+from tests.io.raw_writers import write_czi_blocks, write_nd2
 
 same = np.testing.assert_array_equal
 STACK = noise((2, 3, 4, 21, 34))  # TCZYX
 VOLUME = np.moveaxis(STACK[1], 0, -1)
 AFFINE = np.array([[0, -0.7, 0, 10], [0.5, 0, 0, -20], [0, 0, 2, 30], [0, 0, 0, 1]])
+needs_czi = pytest.mark.skipif(sys.version_info >= (3, 14), reason="pylibCZIrw has no wheels")
 
 
 def assert_is_stack(path, names=("a", "b", "c"), **plane):
@@ -397,3 +402,151 @@ def test_without_the_extra_the_message_says_how_to_get_it(tmp_path, monkeypatch)
     monkeypatch.delitem(sys.modules, "dprobws.io.images.hdf5", raising=False)
     with pytest.raises(InputError, match=r'HDF5 format needs .* pip install "\.\[formats\]"'):
         read_image(tmp_path / "a.h5")
+
+
+@pytest.mark.parametrize(("loops", "compressed"), [("TPZ", False), ("PNZ", True), ("ZPT", False)])
+def test_nd2_loops_in_any_order(tmp_path, loops, compressed):
+    frames = np.stack([0 * STACK, STACK]).transpose(0, 1, 3, 4, 5, 2)  # PTZYXC
+    order = ["PTZ".index(axis) for axis in loops.replace("N", "T")]
+    write_nd2(
+        tmp_path / "a.nd2", frames.transpose(*order, 3, 4, 5).copy(), loops, "abc", compressed
+    )
+    picture = read_image(tmp_path / "a.nd2", {"series": 1, "t": 1})
+    same(picture.pixels, VOLUME, strict=True)
+    assert (picture.spacing, picture.channel_names) == ((2, 0.5, 0.5), ("a", "b", "c"))
+    assert picture.time_step == 9
+    assert_reads_in_parts(tmp_path / "a.nd2", {"series": 1, "t": 1})
+
+
+@pytest.mark.parametrize("components", [1, 3, 4])
+def test_nd2_components_in_padded_rows_and_an_early_stop(tmp_path, components):
+    frames = noise((3, 6, 7, components), np.uint8)
+    write_nd2(tmp_path / "a.nd2", frames, "T", "a", acquired=2)
+    wanted = frames[1, ..., ::-1] if components == 3 else frames[1]
+    same(read_image(tmp_path / "a.nd2", 1).channels, wanted)
+    same(read_image(tmp_path / "a.nd2", 2).channels, 0 * wanted)
+
+
+@needs_czi
+def test_czi_planes_need_not_start_at_0_or_be_alike_in_all_scenes(tmp_path):
+    blocks = [
+        (STACK[1, c, z], {"X": 99 * scene, "Y": 0, "C": c + 1, "Z": z + 4, "T": 2, "S": scene}, 1)
+        for scene, depth in ((0, 4), (1, 2))
+        for c, z in np.ndindex(3, depth)
+    ]
+    write_czi_blocks(tmp_path / "a.czi", blocks)
+    same(read_image(tmp_path / "a.czi").pixels, VOLUME)
+    same(read_image(tmp_path / "a.czi", {"series": 1}).pixels, VOLUME[:2])
+
+
+@needs_czi
+@pytest.mark.parametrize("factor", [2, 3])
+def test_a_czi_slide_is_read_from_the_blocks_in_view(tmp_path, factor):
+    """The blocks' values tell their level. All others at full resolution are then destroyed."""
+    path, side, count = tmp_path / "a.czi", 1000, 6
+    blocks = [
+        (np.full((side, side), 10 * level + 1, np.uint8), {"X": x - 70, "Y": y, "C": 0}, step)
+        for level, step in enumerate([1, factor, 6])
+        for y in range(0, count * side, step * side)
+        for x in range(0, count * side, step * side)
+    ]
+    write_czi_blocks(path, blocks)
+    head, *parts = path.read_bytes().split(b"ZISRAWSUBBLOCK")
+    is_kept = [at >= count**2 or max(divmod(at, count)) < 2 for at in range(len(parts))]
+    marks = [b"ZISRAWSUBBLOCK" if kept else b"x" * 14 for kept in is_kept]
+    path.write_bytes(head + b"".join(map(bytes.__add__, marks, parts)))
+    slide = open_picture(path)
+    assert (slide.spatial_shape, slide.is_in_memory) == ((6000, 6000), False)
+    same(slide.read(np.s_[500:1020, 900:1020]), np.full((520, 120, 1), 1))
+    same(slide.read(np.s_[2000:5000, 3000:], level=2), np.full((750, 750, 1), 11))
+    same(slide.overview().pixels, np.full((750, 750), 21))
+    with pytest.raises(InputError, match="damaged"):
+        slide.read(np.s_[4000:4010, 4000:4010])
+
+
+@needs_czi
+def test_a_czi_directory_that_would_crash_the_reader(tmp_path):
+    write_czi_blocks(path := tmp_path / "a.czi", [(STACK[0, 0, 0], {"X": 0, "Y": 0, "C": 0}, 1)])
+    data = bytearray(path.read_bytes())
+    struct.pack_into("<i", data, data.index(b"ZISRAWDIRECTORY") + 188, -1)
+    path.write_bytes(data)
+    with pytest.raises(InputError, match="its directory"):
+        read_image(path)
+
+
+def test_dicom_slices_that_recur_are_time_points(tmp_path):
+    for t, z in np.ndindex(2, 4):
+        place = {"ImageOrientationPatient": [1, 0, 0, 0, 1, 0], "ImagePositionPatient": [0, 0, z]}
+        write_dicom(tmp_path / f"{9 - t}{z}", STACK[t, 0, z], InstanceNumber=4 * t + z, **place)
+    assert read_layout(tmp_path).stacks == {"t": 2, "z": 4}
+    picture = read_image(tmp_path, {"t": 1})
+    same(picture.pixels, STACK[1, 0])
+    assert picture.spacing == (1, 0.7, 0.5)
+
+
+@pytest.mark.parametrize("is_signed", [False, True])
+@pytest.mark.parametrize(
+    ("syntax", "encode"),
+    [
+        (
+            pydicom.uid.JPEGLosslessSV1,
+            partial(imagecodecs.jpeg8_encode, lossless=True, bitspersample=16),
+        ),
+        (pydicom.uid.JPEGLSLossless, imagecodecs.jpegls_encode),
+    ],
+)
+def test_dicom_in_lossless_jpeg(tmp_path, syntax, encode, is_signed):
+    values = STACK[0, 0, 0].view("i2" if is_signed else "u2")
+    data, stream = write_dicom(path := tmp_path / "a.dcm", values), encode(STACK[0, 0, 0])
+    data.file_meta.TransferSyntaxUID = syntax
+    data.PixelData = pydicom.encaps.encapsulate([bytes(stream)])
+    data.save_as(path, enforce_file_format=True)
+    same(read_image(path).pixels, values, strict=True)
+    path.write_bytes(path.read_bytes()[:-300])
+    with pytest.raises(InputError, match="truncated"):
+        read_image(path)
+
+
+ZARR_COMPRESSORS = [
+    *((2, numcodecs.get_codec({"id": name})) for name in ("blosc", "bz2", "lz4", "lzma", "zlib")),
+    (3, zarr.codecs.GzipCodec()),
+    (3, zarr.codecs.ZstdCodec()),
+]
+
+
+@pytest.mark.parametrize(("version", "codec"), ZARR_COMPRESSORS)
+def test_a_zarr_chunk_is_not_decompressed_past_its_size(tmp_path, version, codec):
+    for name, values in ("a", STACK[0, 0, 0]), ("b", np.zeros((3000, 4000), "u2")):
+        options = {"zarr_format": version, "compressors": codec, "chunks": values.shape}
+        array = zarr.create_array(tmp_path / name, data=values, fill_value=1, **options)
+    same(read_image(tmp_path / "a").pixels, STACK[0, 0, 0])
+    chunk = array.metadata.encode_chunk_key((0, 0))
+    sound = (tmp_path / "a" / chunk).read_bytes()
+    for data in (tmp_path / "b" / chunk).read_bytes(), sound[: len(sound) // 2]:
+        (tmp_path / "a" / chunk).write_bytes(data)
+        assert "truncated" in refusal_in_little_memory(tmp_path / "a", most=12e6)
+
+
+def test_an_hdf5_chunk_is_not_inflated_past_its_size(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        data = file.create_dataset("a", (400, 400), "u1", chunks=(400, 400), compression="gzip")
+        data.id.write_direct_chunk((0, 0), zlib.compress(bytes(70_000_000)))
+    assert "damaged" in refusal_in_little_memory(tmp_path / "a.h5")
+
+
+def test_an_hdf5_heap_that_would_hang_the_reader(tmp_path):
+    write_hdf5(path := tmp_path / "a.h5")
+    data = bytearray(path.read_bytes())
+    data[data.index(b"GCOL") + 24] += 48
+    path.write_bytes(data)
+    with pytest.raises(InputError, match="attributes cannot be read"):
+        read_image(path, {"series": 1})
+
+
+def test_hdf5_after_a_user_block_unless_it_is_matlab(tmp_path):
+    with h5py.File(path := tmp_path / "a.h5", "w", userblock_size=512) as file:
+        file["a"] = STACK[0, 0, 0]
+    same(read_image(path).pixels, STACK[0, 0, 0])
+    (tmp_path / "a.mat").write_bytes(b"MATLAB 7.3".ljust(512) + path.read_bytes()[512:])
+    with pytest.raises(InputError, match="MATLAB format is not supported"):
+        read_image(tmp_path / "a.mat")

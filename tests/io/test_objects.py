@@ -196,7 +196,7 @@ def test_a_label_image_keeps_its_values(tmp_path, dtype):
         (coco({"size": SIZE, "counts": "o" * 50}), "damaged"),
         (coco({"size": SIZE}), "has no 'counts'"),
         (coco(square(0, 1e30)), "coordinate"),
-        (coco([square(0, 1e6)[0] * 50]), "too long"),
+        (coco([square(0, 8000)[0] * 200]), "too long"),
         (coco(square(100, 110)), "none of its shapes"),
         ({"shapes": [], "imageHeight": 3, "imageWidth": 4}, "size is 4x3"),
         ({"shapes": [shape("circle", [[0, 0], [float("nan"), 0]])]}, "coordinate"),

@@ -81,7 +81,8 @@ def test_four_named_planes_are_not_alpha(tmp_path, axes, options):
 
 
 def test_planar_rgba_that_is_renamed_as_channels_has_no_alpha(tmp_path):
-    tifffile.imwrite(tmp_path / "a.tif", noise(4, 6, 7), photometric="rgb", planarconfig="separate")
+    options = {"photometric": "rgb", "planarconfig": "separate", "software": "another"}
+    tifffile.imwrite(tmp_path / "a.tif", noise(4, 6, 7), **options)
     assert read_image(tmp_path / "a.tif").has_alpha
     assert not read_image(tmp_path / "a.tif", axes="CYX").has_alpha
 
@@ -266,3 +267,19 @@ def test_a_time_series_with_a_stack_of_seeds_has_no_calibrated_volume(tmp_path):
     np.save(marks, seeds)
     assert main(["segment", str(image), str(marks), "-o", str(table)]) == 0
     assert "volume_voxels" in table.read_text() and "um3" not in table.read_text()
+    command = ["segment", str(image), str(marks), "-o", str(table), "--spacing=2,1,1", "--unit=um"]
+    assert main(command) == 1
+    assert main([*command, "--axes=ZYX"]) == 0 and "volume_um3" in table.read_text()
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize(("dtype", "axis"), [("u1", 0), ("u2", 0), ("f4", 0), ("u2", -1)])
+def test_the_last_of_four_unnamed_planes_is_alpha_only_if_it_looks_so(tmp_path, dtype, axis):
+    planes = np.random.default_rng(0).integers(0, 200, (20, 30, 4)).astype(dtype)
+    for is_alpha in False, True:
+        if is_alpha:
+            planes[..., 3] = (planes[..., 3] > 99) * (1 if dtype == "f4" else np.iinfo(dtype).max)
+        tifffile.imwrite(tmp_path / "a.tif", np.moveaxis(planes, -1, axis), photometric="rgb")
+        picture = read_image(tmp_path / "a.tif")
+        np.testing.assert_array_equal(picture.pixels, planes)
+        assert picture.has_alpha == is_alpha

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from dprobws.errors import InputError, reading_file
 from dprobws.io.atomic import atomic_file
-from dprobws.io.images.image_file import MAX_BYTES, SIZE_LIMIT
+from dprobws.io.images.image_file import BEST_DEFLATE_RATIO, MAX_BYTES, SIZE_LIMIT
 from dprobws.runtime.memory import require_memory
 from dprobws.runtime.progress import report
 
@@ -36,7 +36,6 @@ _CHUNK_BYTES = 2**22
 _SAMPLE_BYTES = 2**14
 _SAMPLE_COUNT = 8
 _WORTHWHILE_RATIO = 0.95  # Data that is compressed already is stored as it is.
-_BEST_DEFLATE_RATIO = 1032
 _LONGEST_TEXT = 4096
 
 
@@ -177,7 +176,7 @@ class ProjectFile:
             raise damaged(f"{name} is missing") from None
         if entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
             raise damaged(f"{name} is neither stored nor deflated")
-        if entry.file_size > _BEST_DEFLATE_RATIO * self._file_size:
+        if entry.file_size > BEST_DEFLATE_RATIO * self._file_size:
             raise damaged(f"{name} claims more data than the file can hold")
         return entry
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,19 +14,18 @@ from pydicom.pixels import apply_color_lut, get_decoder, pixel_array
 
 from dprobws.boxes import Box
 from dprobws.errors import InputError
+from dprobws.io.images import dicom_jpeg
 from dprobws.io.images.calibration import Calibration, from_lengths
 from dprobws.io.images.formats import dicom_files
-from dprobws.io.images.image_file import (
-    MAX_PLANES,
-    ImageFile,
-    check_series,
-)
+from dprobws.io.images.image_file import MAX_PLANES, ImageFile, check_series
 from dprobws.io.images.levels import framed_level
 from dprobws.io.images.values import rescaled, rescaled_type
 from dprobws.runtime.progress import report
 
 _UNEVEN = 0.01  # The share by which the gaps between slices may differ, as positions are rounded.
 _LPS_TO_RAS = np.diag([-1.0, -1, 1, 1])
+
+dicom_jpeg.register()
 
 
 class _Frame(NamedTuple):
@@ -71,7 +70,7 @@ class _Frame(NamedTuple):
 def open_dicom(path: Path, series: int) -> Iterator[ImageFile]:
     stacks = _folder_series(path) if path.is_dir() else [_frames(path)]
     if not any(stacks):
-        raise InputError("this DICOM file holds no image")
+        raise InputError("this DICOM data holds no image: open a slice, or the folder of slices")
     check_series(series, len(stacks))
     frames = stacks[series]
     header = frames[0].header
@@ -80,17 +79,18 @@ def open_dicom(path: Path, series: int) -> Iterator[ImageFile]:
     dtype = rescaled_type(stored, map(_Frame.line, frames))
     size = header.Rows, header.Columns, header.SamplesPerPixel
 
-    def read(position: tuple[int, ...], box: Box) -> NDArray[Any]:
-        return frames[position[0]].decode().reshape(size)[box]
+    times = _time_points(frames)
 
-    is_film = "FrameTime" in header or "FrameTimeVector" in header
-    calibration, affine = _geometry(frames)
+    def read(position: tuple[int, ...], box: Box) -> NDArray[Any]:
+        return times[position[0]][position[1]].decode().reshape(size)[box]
+
+    calibration, affine = _geometry(times[0])
     members = (
         tuple(dict.fromkeys(frame.path.absolute() for frame in frames)) if path.is_dir() else ()
     )
     yield ImageFile.of(
-        [framed_level((len(frames), *size), dtype, size, read)],
-        "TYXS" if is_film else "ZYXS",
+        [framed_level((len(times), len(times[0]), *size), dtype, size, read)],
+        "TZYXS",
         dtype,
         series=len(stacks),
         palette=_palette(header, stored),
@@ -128,16 +128,29 @@ def _folder_series(folder: Path) -> list[list[_Frame]]:
     return [sorted(frames, key=order) for frames in groups.values()]
 
 
+def _time_points(frames: list[_Frame]) -> list[list[_Frame]]:
+    """The slices at each time. A series in which every place recurs equally often is in time."""
+    header = frames[0].header
+    if "FrameTime" in header or "FrameTimeVector" in header:
+        return [[frame] for frame in frames]
+    has_own_places = "PerFrameFunctionalGroupsSequence" in header or frames[-1].number == 0
+    if has_own_places and np.isfinite(frames[0].position()).all():
+        by_place = defaultdict(list)
+        for frame in frames:
+            by_place[tuple(frame.position().round(2))].append(frame)
+        if len(set(map(len, by_place.values()))) == 1:
+            return [list(slices) for slices in zip(*by_place.values(), strict=True)]
+    return [frames]
+
+
 def _check_supported(header: Any) -> None:
     if "TotalPixelMatrixColumns" in header:
         raise InputError("DICOM whole-slide images are not supported: convert it to OME-TIFF")
     syntax = header.file_meta.TransferSyntaxUID
-    try:
-        is_available = get_decoder(syntax).is_available
-    except NotImplementedError:
-        raise InputError(f"DICOM compression {syntax.name} is not supported") from None
-    if not is_available:
-        raise InputError(f"DICOM compression {syntax.name} needs: pip install python-gdcm")
+    with suppress(NotImplementedError):
+        if get_decoder(syntax).is_available:
+            return
+    raise InputError(f"DICOM compression {syntax.name} is not supported")
 
 
 def _stored_type(header: Any) -> np.dtype[Any]:

@@ -13,6 +13,7 @@ from dprobws.errors import InputError, missing_extra
 from dprobws.io.images.image_file import ImageFile
 
 _SIGNATURE_BYTES = 2048
+_ZARR_METADATA = "zarr.json", ".zgroup", ".zarray", ".zattrs"
 _TIFF = rb"II[*+]\0|MM\0[*+]"
 
 
@@ -71,7 +72,8 @@ FORMATS = (
     Format("Leica LIF", ".lif", rb"\x70\0\0\0.{4}\x2a", "leica_lif:open_lif"),
     Format("Olympus", ".oib .oif .oir .vsi", rb"OLYMPUSRAWFORMAT"),
     _ZARR,
-    Format("HDF5", ".h5 .hdf5 .hdf", rb"\x89HDF\r\n", "hdf5:open_hdf5"),
+    Format("MATLAB", "", rb"MATLAB \d"),  # Before HDF5, in which it would be transposed.
+    Format("HDF5", ".h5 .hdf5 .hdf", rb"(?:.{512}|.{1024})?\x89HDF\r\n", "hdf5:open_hdf5"),
     Format("Imaris", ".ims", rb"\x89HDF\r\n"),
     Format("NIfTI", ".nii .nii.gz", rb".{344}n[+i]1\0|.{4}n[+i]2\0|\x1f\x8b", "nifti:open_nifti"),
     Format("NRRD", ".nrrd", rb"NRRD000"),
@@ -121,8 +123,8 @@ def needing_formats_extra(what: str) -> Iterator[None]:
 
 
 def is_zarr(folder: Path) -> bool:
-    names = "zarr.json", ".zgroup", ".zarray", ".zattrs"
-    return any(os.path.isfile(folder / name) for name in names)  # noqa: PTH113  It never raises.
+    # Unlike `Path.is_file`, this never raises.
+    return any(map(os.path.isfile, (folder / name for name in _ZARR_METADATA)))
 
 
 def dicom_files(folder: Path) -> Iterator[Path]:
@@ -157,7 +159,9 @@ def _format_of(path: Path) -> Format:
         raise InputError("the file is empty")
     if signed := [row for row in FORMATS if _is_signed(row, head)]:
         return next((row for row in signed if row in named), signed[0])
-    if _ZARR in named:
+    if path.name in _ZARR_METADATA:
+        raise InputError("this is a part of a Zarr image: open the folder that holds it")
+    if _ZARR in named or path.name.lower().endswith((".ozx", ".zarr.zip")):
         raise InputError("OME-Zarr is read from a folder: unpack this file if it is an archive")
     if named and not named[0].opener:
         return named[0]

@@ -9,11 +9,7 @@ import numpy as np
 import pillow_heif
 from numpy.typing import NDArray
 
-from dprobws.io.images.image_file import (
-    ImageFile,
-    Index,
-    check_series,
-)
+from dprobws.io.images.image_file import ImageFile, Index, check_series
 from dprobws.io.images.integrity import check_heif_end
 from dprobws.io.images.pillow import is_lossy_heif
 

@@ -1,8 +1,9 @@
 """What an opener learns from a file's header, before it spends memory on the pixels."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ MAX_CHANNELS = 4096
 MAX_PLANES = 100_000
 SIZE_LIMIT = f"the limit is {MAX_PIXELS:,} pixels and {MAX_BYTES // 2**30} GiB"
 TRUNCATED = "the file is truncated: it ends before its pixels do"
+BEST_DEFLATE_RATIO = 1032
 OUR_MARK = "dprobws"
 """The "Software" entry of the PNG and TIFF files that we write."""
 
@@ -117,6 +119,12 @@ def box_of(shape: tuple[int, ...], index: Index) -> tuple[list[range], tuple[int
     box = [range(n)[at] if isinstance(at, slice) else range(at, at + 1) for n, at in pairs]
     kept = (len(taken) for taken, at in zip(box, index, strict=True) if isinstance(at, slice))
     return box, tuple(kept)
+
+
+def chunks_in(box: list[range], chunk_shape: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
+    """The place in the grid of each chunk that a box touches. The box must not be empty."""
+    sides = zip(box, chunk_shape, strict=True)
+    return product(*(range(taken[0] // size, taken[-1] // size + 1) for taken, size in sides))
 
 
 def paste(out: NDArray[Any], box: list[range], piece: NDArray[Any], corner: Iterable[int]) -> None:

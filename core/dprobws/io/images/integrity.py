@@ -1,6 +1,7 @@
 """Checks for damage that the decoders miss, such as the zeros that an interrupted copy leaves."""
 
 import struct
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,19 @@ from PIL import Image
 from dprobws.errors import InputError
 from dprobws.io.images.image_file import TRUNCATED
 
+LOSSLESS_WEBP, _LOSSY_WEBP = b"VP8L", b"VP8 "
+
+_ZEROS = bytes(16)
 _GIF_END = b"\0;"
-_JPEG_END = b"\xff\xd9"
+_BMP_END = b"\0\1"
+_BMP_RUN_LENGTHS = (1, 2)  # The numbers of those kinds of compression.
+_JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
+# The markers that start a frame, and those that no segment follows.
+_JPEG_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_JPEG_WITHOUT_LENGTH = {0x00, 0x01, *range(0xD0, 0xDA), 0xFF}
+_JPEG_2000_START, _JP2_START = b"\xff\x4f\xff\x51", b"\0\0\0\x0cjP  "
 _WEBP_HEADER_BYTES = 12
+_WEBP_SLACK = 4  # More bytes than an encoder leaves unused.
 # A sound lossy WebP ends in zeros if its last rows are flat, but in at most one for so many pixels.
 _WEBP_PIXELS_PER_ZERO = 150
 
@@ -36,33 +47,77 @@ def check_intact(image: Any, path: Path) -> None:
         check_heif_end(path)
     elif image.format == "WEBP":
         _check_webp_end(path.read_bytes(), image.width * image.height)
+    elif image.format == "BMP" and image.info["compression"] in _BMP_RUN_LENGTHS:
+        _check_end(path.read_bytes(), _BMP_END)
     elif image.format == "GIF":
-        data = path.read_bytes()
-        if data.endswith(bytes(16)) and not data.rstrip(b"\0").endswith(_GIF_END):
-            raise InputError(TRUNCATED)
+        _check_end(path.read_bytes(), _GIF_END)
+
+
+def ends_in_zeros(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - len(_ZEROS), 0))
+        return file.read() == _ZEROS
+
+
+def _check_end(data: bytes, mark: bytes) -> None:
+    if data.endswith(_ZEROS) and not data.rstrip(b"\0").endswith(mark):
+        raise InputError(TRUNCATED)
+
+
+def webp_stream(data: bytes) -> tuple[bytes, bytes]:
+    """The kind and the content of a still WebP's chunk of pixels. Both are empty if it has none."""
+    start = _WEBP_HEADER_BYTES
+    while start + 8 <= len(data):
+        kind, size = struct.unpack_from("<4sI", data, start)
+        if kind in (LOSSLESS_WEBP, _LOSSY_WEBP):
+            return kind, data[start + 8 : start + 8 + size]
+        start += 8 + size + size % 2
+    return b"", b""
 
 
 def _check_webp_end(data: bytes, pixel_count: int) -> None:
-    """For lossy data only: lossless data can end in any number of zeros."""
-    start, zeros = _WEBP_HEADER_BYTES, bytes(32 + pixel_count // _WEBP_PIXELS_PER_ZERO)
-    while start + 8 <= len(data):
-        kind, size = struct.unpack_from("<4sI", data, start)
-        if kind == b"VP8 ":
-            if data.endswith(zeros, start, start + 8 + size):
-                raise InputError(TRUNCATED)
-            return
-        start += 8 + size + size % 2
+    kind, stream = webp_stream(data)
+    if kind == _LOSSY_WEBP and stream.endswith(bytes(32 + pixel_count // _WEBP_PIXELS_PER_ZERO)):
+        raise InputError(TRUNCATED)
+    if kind == LOSSLESS_WEBP and stream.endswith(_ZEROS):
+        # Sound data may end in zeros too, but then it needs them all.
+        from imagecodecs import WebpError, webp_decode
+
+        with suppress(WebpError):
+            webp_decode(stream[:-_WEBP_SLACK])
+            raise InputError(TRUNCATED)
+
+
+def is_jpeg_2000(data: bytes) -> bool:
+    return data.startswith((_JPEG_2000_START, _JP2_START))
+
+
+def stated_values(data: bytes) -> int:
+    """The pixels times channels that a JPEG's or JPEG 2000's header states; 0 for other data."""
+    if data.startswith(_JPEG_START):
+        at = len(_JPEG_START)
+        while (at := data.find(b"\xff", at) + 1) and at + 9 <= len(data):
+            marker, length, _, height, width, channels = struct.unpack_from(">BHBHHB", data, at)
+            if marker in _JPEG_FRAMES:
+                return int(height * width * channels)
+            if marker not in _JPEG_WITHOUT_LENGTH:
+                at += 1 + length
+    elif is_jpeg_2000(data) and (at := data.find(_JPEG_2000_START)) >= 0:
+        right, bottom, left, top, channels = struct.unpack_from(">8x4I16xH", data, at)
+        return int((right - left) * (bottom - top) * channels)
+    return 0
 
 
 def check_heif_end(path: Path) -> None:
-    """For HEIC and AVIF, in which only a box of padding ends in many zeros."""
+    """For HEIC and AVIF, in which only a box of padding, or EXIF, ends in many zeros."""
     data = path.read_bytes()
-    if data.endswith(bytes(512)) and not data.rstrip(b"\0").endswith((b"free", b"skip")):
+    zeros = bytes(512 if b"Exif" in data else 32)
+    if data.endswith(zeros) and not data.rstrip(b"\0").endswith((b"free", b"skip")):
         raise InputError(TRUNCATED)
 
 
 def check_jpeg_end(data: bytes) -> None:
-    if data.endswith(bytes(16)) and _JPEG_END not in data:
+    if data.endswith(_ZEROS) and _JPEG_END not in data:
         raise InputError(TRUNCATED)
 
 
@@ -84,7 +139,7 @@ def check_lzw(data: bytes) -> None:
         if codes[0] > _END:
             raise InputError("the file is damaged: its LZW data cannot be decoded")
         stop = int((codes >> 1 == _RESET >> 1).argmax())
-        if codes[stop] not in (_RESET, _END) and data.endswith(bytes(16)):
+        if codes[stop] not in (_RESET, _END) and data.endswith(_ZEROS):
             raise InputError("the file is damaged: its LZW data ends in zeros")
         if codes[stop] != _RESET:
             return

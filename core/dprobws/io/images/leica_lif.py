@@ -14,13 +14,7 @@ from numpy.typing import NDArray
 from dprobws.errors import InputError
 from dprobws.io.images.arrays import mapped
 from dprobws.io.images.calibration import Calibration, from_lengths
-from dprobws.io.images.image_file import (
-    TRUNCATED,
-    ImageFile,
-    Index,
-    StoredLevel,
-    check_series,
-)
+from dprobws.io.images.image_file import TRUNCATED, ImageFile, Index, StoredLevel, check_series
 
 # liffile's names for emission and excitation wavelength, and for a second axis of channels.
 _LETTERS = {"λ": "E", "Λ": "W", "C0": "K"}

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from dprobws.boxes import Box
 from dprobws.errors import InputError
-from dprobws.io.images.image_file import MAX_BYTES, Index, StoredLevel, box_of
+from dprobws.io.images.image_file import MAX_BYTES, SIZE_LIMIT, Index, StoredLevel, box_of
 from dprobws.runtime.memory import require_memory
 from dprobws.runtime.progress import report
 
@@ -31,7 +31,7 @@ def framed_level(
     of the frame at a position along the other axes.
     """
     outer = len(shape) - len(frame_chunks)
-    _check_chunk(shape, frame_chunks, dtype)
+    check_chunk(shape, frame_chunks, dtype)
 
     def load(index: Index) -> NDArray[Any]:
         box, result_shape = box_of(shape, index)
@@ -54,7 +54,7 @@ def chunked_level(
 ) -> StoredLevel:
     """An array whose reader takes any index. Chunks that would exhaust it are refused."""
     if chunks:
-        _check_chunk(shape, chunks, dtype)
+        check_chunk(shape, chunks, dtype)
         size = math.prod(chunks)
         if size < _TINY_CHUNK and math.prod(shape) > size * _MAX_TINY_CHUNKS:
             raise InputError(
@@ -69,9 +69,12 @@ def chunked_level(
     return StoredLevel(shape, chunks, load)
 
 
-def _check_chunk(shape: tuple[int, ...], chunks: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+def check_chunk(shape: tuple[int, ...], chunks: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+    """Refuse pieces that are far larger than the image, or than can be decoded."""
     count = math.prod(chunks)
     size, whole = count * dtype.itemsize, math.prod(shape) * dtype.itemsize
-    if size > min(MAX_BYTES, max(whole, _ORDINARY_CHUNK_BYTES)):
-        raise InputError(f"the image is too large: it is stored in pieces of shape {chunks}")
+    if size > MAX_BYTES:
+        raise InputError(f"the image is too large, in pieces of shape {chunks}: {SIZE_LIMIT}")
+    if size > max(whole, _ORDINARY_CHUNK_BYTES):
+        raise InputError(f"it is stored in pieces of shape {chunks}, which are too large for it")
     require_memory(size, count, "Decoding one piece of it", "values")

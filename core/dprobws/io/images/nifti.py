@@ -19,16 +19,17 @@ from dprobws.errors import InputError
 from dprobws.io.images.arrays import mapped
 from dprobws.io.images.calibration import Calibration, from_scales
 from dprobws.io.images.image_file import (
+    BEST_DEFLATE_RATIO,
     TRUNCATED,
     ImageFile,
     Index,
     StoredLevel,
 )
+from dprobws.io.images.integrity import ends_in_zeros
 from dprobws.io.images.levels import framed_level
 from dprobws.io.images.values import rescaled, rescaled_type
 
 _GZIP = b"\x1f\x8b"
-_BEST_DEFLATE_RATIO = 1032
 _AXES = "XYZTCUV"
 
 
@@ -36,6 +37,8 @@ _AXES = "XYZTCUV"
 def open_nifti(path: Path, series: int) -> Iterator[ImageFile]:
     with path.open("rb") as raw:
         is_zipped = raw.read(2) == _GZIP
+    if is_zipped and ends_in_zeros(path):  # Its checksum is tested only at the last plane.
+        raise InputError(TRUNCATED)
     with gzip.open(path) if is_zipped else path.open("rb") as file:
         header = _read_header(file.read(nibabel.Nifti2Header.sizeof_hdr))
         lengths = tuple(map(int, header.get_data_shape()))
@@ -47,7 +50,7 @@ def open_nifti(path: Path, series: int) -> Iterator[ImageFile]:
         shape, start = (*lengths[::-1], samples), header.get_data_offset()
         start = start or header.single_vox_offset
         end = start + math.prod(shape) * stored.itemsize
-        if end > path.stat().st_size * (_BEST_DEFLATE_RATIO if is_zipped else 1):
+        if end > path.stat().st_size * (BEST_DEFLATE_RATIO if is_zipped else 1):
             raise InputError(TRUNCATED)
         slope, intercept = header.get_slope_inter()
         line = (slope, intercept) if slope and samples == 1 else (1, 0)

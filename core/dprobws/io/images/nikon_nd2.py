@@ -1,5 +1,6 @@
 """Nikon ND2, through nd2. Stage positions are series."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,18 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dprobws.boxes import Box
+from dprobws.errors import InputError
 from dprobws.io.images.calibration import Calibration, from_lengths
-from dprobws.io.images.image_file import (
-    ImageFile,
-    check_series,
-)
+from dprobws.io.images.image_file import TRUNCATED, ImageFile, check_series
 from dprobws.io.images.levels import framed_level
 
 
 @contextmanager
 def open_nd2(path: Path, series: int) -> Iterator[ImageFile]:
     with nd2.ND2File(path) as file:
-        sizes = file.sizes
+        sizes, stored = file.sizes, file.attributes
         loops = {axis: length for axis, length in sizes.items() if axis not in "CYXS"}
         check_series(series, loops.get("P", 1))
         stacks = [axis for axis in loops if axis != "P"]
@@ -34,10 +33,22 @@ def open_nd2(path: Path, series: int) -> Iterator[ImageFile]:
                 if loops
                 else 0
             )
-            return file.read_frame(number).reshape(frame)[..., ::-1][box]  # Colours are BGR.
+            if number >= stored.sequenceCount:  # The experiment was stopped early.
+                return np.broadcast_to(np.zeros((), file.dtype), frame)[box]
+            values = file.read_frame(number).reshape(-1, *frame[1:3], file.components_per_channel)
+            if "S" not in sizes:  # Components that are no colours count as channels.
+                values = np.moveaxis(values, -1, 1).reshape(frame)
+            values = values[..., ::-1][box].copy()  # Colours are BGR.
+            # The file is mapped, and every page that was read counts as memory until it is closed.
+            file.close()
+            file.open()
+            return values
 
         level = framed_level((*(loops[axis] for axis in stacks), *frame), file.dtype, frame, read)
-        if not file.is_legacy and file.attributes.compressionType is None:
+        if not file.is_legacy and stored.compressionType is None:
+            frame_bytes = math.prod(frame) * file.dtype.itemsize
+            if stored.sequenceCount * frame_bytes > path.stat().st_size:
+                raise InputError(TRUNCATED)  # The reader would give zeros.
             level = level._replace(chunks=None)
         channels = file.metadata.channels or []
         yield ImageFile.of(
@@ -60,5 +71,12 @@ def _pixel_size(channels: list[Any]) -> Calibration:
 
 
 def _seconds_per_frame(file: nd2.ND2File) -> float | None:
-    periods = (loop.parameters.periodMs for loop in file.experiment if loop.type == "TimeLoop")
-    return next((period / 1000 for period in periods), None)
+    """None unless all phases of the experiment agree. With no delay set, it is the mean."""
+    phases: list[Any] = []
+    for loop in file.experiment:
+        if loop.type == "TimeLoop":
+            phases.append(loop.parameters)
+        elif loop.type == "NETimeLoop":
+            phases += loop.parameters.periods
+    periods = {phase.periodMs or phase.periodDiff.avg for phase in phases}
+    return periods.pop() / 1000 if len(periods) == 1 else None

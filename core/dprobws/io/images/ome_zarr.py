@@ -12,10 +12,7 @@ import numpy as np
 from dprobws.errors import InputError
 from dprobws.image import guess_axes
 from dprobws.io.images.calibration import Calibration, from_scales
-from dprobws.io.images.image_file import (
-    ImageFile,
-    check_series,
-)
+from dprobws.io.images.image_file import ImageFile, check_series
 from dprobws.io.images.zarr_store import Store
 
 _BY_TYPE = {"channel": "C", "time": "T"}

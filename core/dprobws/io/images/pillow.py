@@ -13,14 +13,8 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from dprobws.errors import InputError
 from dprobws.io.images.calibration import from_density
-from dprobws.io.images.image_file import (
-    OUR_MARK,
-    SIZE_LIMIT,
-    ImageFile,
-    Index,
-    check_size,
-)
-from dprobws.io.images.integrity import check_intact
+from dprobws.io.images.image_file import OUR_MARK, SIZE_LIMIT, ImageFile, Index, check_size
+from dprobws.io.images.integrity import LOSSLESS_WEBP, check_intact, webp_stream
 
 # Naming them keeps out the formats for which Pillow starts other programs, such as PostScript.
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "WEBP", "AVIF")
@@ -121,7 +115,9 @@ def _palette(image: Image.Image) -> NDArray[np.uint8]:
 def _is_lossy(image: Image.Image, path: Path) -> bool:
     if image.format == "AVIF":
         return is_lossy_heif(path)
-    return image.format in ("JPEG", "MPO") or (image.format == "WEBP" and _lossy_webp(path))
+    if image.format == "WEBP":
+        return webp_stream(path.read_bytes())[0] != LOSSLESS_WEBP
+    return image.format in ("JPEG", "MPO")
 
 
 def is_lossy_heif(path: Path) -> bool:
@@ -138,11 +134,3 @@ def _avif_bits(path: Path) -> int:
 def _heif_header(path: Path) -> bytes:
     with path.open("rb") as file:
         return file.read(_HEIF_HEADER_BYTES)
-
-
-def _lossy_webp(path: Path) -> bool:
-    data, position = path.read_bytes(), 12
-    while (chunk := data[position : position + 4]) not in (b"VP8 ", b"VP8L", b""):
-        length = int.from_bytes(data[position + 4 : position + 8], "little")
-        position += 8 + length + length % 2
-    return chunk != b"VP8L"

@@ -13,7 +13,7 @@ import tifffile
 from tifffile import PHOTOMETRIC
 
 from dprobws.errors import InputError
-from dprobws.image import guess_axes
+from dprobws.image import full_scale, guess_axes
 from dprobws.io.images import imagej, ome
 from dprobws.io.images.arrays import mapped
 from dprobws.io.images.calibration import Calibration, from_lengths
@@ -22,6 +22,7 @@ from dprobws.io.images.image_file import TRUNCATED, ImageFile, StoredLevel, chec
 from dprobws.io.images.tiff_decoding import paged_level
 from dprobws.io.images.tiff_pages import describe, noticing_damage, open_pages
 
+_SAMPLED_SIDE = 2048
 _UNNAMED = "IQ"
 """tifffile's letters for an axis that the file does not name."""
 
@@ -66,11 +67,30 @@ def _open_series(tiff: Any, position: int) -> ImageFile:
     file = replace(file, guessed=guessed, series=len(images))
     if notes:
         return imagej.with_metadata(file, notes, page)
+    if file.has_alpha and page.software == "tifffile.py" and not _is_real_alpha(file):
+        return replace(file, has_alpha=False, guessed=True)
     if tiff.is_lsm:
         return _with_lsm_metadata(file, tiff.lsm_metadata or {})
     if tiff.is_svs and (microns := re.search(r"\|MPP = ([\d.]+)", page.description)):
         return replace(file, calibration=Calibration(dict.fromkeys("XY", float(microns[1])), "um"))
     return file
+
+
+def _is_real_alpha(file: ImageFile) -> bool:
+    """tifffile saves any array with an axis of four as RGBA, so the values have to tell.
+
+    Interleaved bytes are RGBA by convention. Otherwise most of what shows must be fully opaque.
+    """
+    if file.axes[-1] == "S" and file.dtype == np.uint8:
+        return True
+    middle = {
+        axis: slice(max(length - _SAMPLED_SIDE, 0) // 2, (length + _SAMPLED_SIDE) // 2)
+        for axis, length in zip(file.axes, file.shape, strict=True)
+        if axis in "YX"
+    }
+    index: dict[str, int | slice] = {"S": file.shape[file.axes.index("S")] - 1, **middle}
+    alpha = file.load(tuple(index.get(axis, 0) for axis in file.axes))
+    return bool(2 * np.count_nonzero(alpha == full_scale(file.dtype)) > np.count_nonzero(alpha))
 
 
 def _images(tiff: tifffile.TiffFile) -> list[Any]:

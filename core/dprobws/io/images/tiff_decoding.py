@@ -3,12 +3,11 @@
 import math
 from collections.abc import Callable, Generator
 from contextlib import closing
-from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from tifffile import COMPRESSION
+from tifffile import COMPRESSION, TIFF
 
 from dprobws.errors import InputError
 from dprobws.io.images.image_file import (
@@ -18,9 +17,23 @@ from dprobws.io.images.image_file import (
     Index,
     StoredLevel,
     box_of,
+    chunks_in,
     paste,
 )
-from dprobws.io.images.integrity import check_jpeg_end, check_lzw
+from dprobws.io.images.integrity import check_jpeg_end, check_lzw, is_jpeg_2000, stated_values
+
+# Some writers fill a short strip up to whole blocks, or add channels to grey.
+_MOST_PADDING, _SPARE_VALUES = 4, 2**22
+# These are rare, so they are simply tried with a buffer of the right size, which they respect.
+_DECODED_INTO_BUFFER = {
+    COMPRESSION.JPEGXL,
+    COMPRESSION.JPEGXL_DNG,
+    COMPRESSION.JPEGXR,
+    COMPRESSION.JPEGXR_NDPI,
+    COMPRESSION.LERC,
+    COMPRESSION.PNG,
+    COMPRESSION.WEBP,
+}
 
 FindPages = Callable[[list[int]], Generator[tuple[int, Any], None, None]]
 """Takes page numbers, and yields each page with its position among them, in any order."""
@@ -80,9 +93,8 @@ def _decode(page: Any, box: list[range], out: NDArray[Any]) -> None:
         return
     sizes = _segment_shape(key)
     counts = [math.ceil(length / size) for length, size in zip(key.shaped, sizes, strict=True)]
-    touched = (range(r[0] // size, r[-1] // size + 1) for r, size in zip(box, sizes, strict=True))
     out[...] = key.nodata  # What a sparse file leaves out.
-    for place in product(*touched):
+    for place in chunks_in(box, sizes):
         number = int(np.ravel_multi_index(place, counts))
         offset, length = offsets[number], lengths[number]
         if offset and length:
@@ -98,16 +110,29 @@ def _checked_segment(page: Any, offset: int, length: int) -> bytes | None:
     key = page.keyframe
     if offset + length > page.parent.filehandle.size:
         raise InputError(TRUNCATED)
-    if not (offset and length) or key.compression not in (COMPRESSION.LZW, COMPRESSION.JPEG):
+    is_image = key.compression in TIFF.IMAGE_COMPRESSIONS or key.compression == COMPRESSION.LERC
+    if not (offset and length) or not (is_image or key.compression == COMPRESSION.LZW):
         return None
     data = _bytes(page, offset, length)
-    if key.compression == COMPRESSION.JPEG:
-        check_jpeg_end(data)
+    if is_image:
+        _check_image(key, data)
     else:
         from imagecodecs import bitorder_decode
 
         check_lzw(bytes(bitorder_decode(data)) if key.fillorder == 2 else data)
     return data
+
+
+def _check_image(key: Any, data: bytes) -> None:
+    """A strip or tile that is an image file states its own size, which its decoder would trust."""
+    if key.compression == COMPRESSION.JPEG or is_jpeg_2000(data):
+        check_jpeg_end(data)
+    most = _MOST_PADDING * math.prod(key.chunks) + _SPARE_VALUES
+    if key.compression in _DECODED_INTO_BUFFER:
+        buffer = np.empty(most * key.dtype.itemsize, np.uint8)
+        TIFF.DECOMPRESSORS[key.compression](data, out=buffer.data)
+    elif stated_values(data) > most:
+        raise InputError("the file is damaged: a strip or tile is larger than its place")
 
 
 def _bytes(page: Any, offset: int, length: int) -> bytes:

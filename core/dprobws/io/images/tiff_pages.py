@@ -1,9 +1,7 @@
 """What all dialects of TIFF share: the tags of a page."""
 
 import logging
-import math
 import re
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -16,17 +14,13 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, RESUNIT
 
 from dprobws.errors import InputError
 from dprobws.io.images.calibration import Calibration, from_density
-from dprobws.io.images.image_file import (
-    MAX_BYTES,
-    MAX_PLANES,
-    OUR_MARK,
-    SIZE_LIMIT,
-    ImageFile,
-    Index,
-    StoredLevel,
-)
+from dprobws.io.images.image_file import MAX_PLANES, OUR_MARK, ImageFile, Index, StoredLevel
+from dprobws.io.images.integrity import ends_in_zeros
+from dprobws.io.images.levels import check_chunk
 from dprobws.io.images.tiff_colour import palette_of, to_grey_or_rgb
+from dprobws.io.logged_damage import refusing_logged_damage
 
+_LOST = "the file is truncated or damaged: some of its pages or tags are lost"
 _ALPHAS = ((EXTRASAMPLE.ASSOCALPHA,), (EXTRASAMPLE.UNASSALPHA,))
 # The tags without which tifffile would assume another layout, or other colours.
 _PIXEL_TAGS = {
@@ -55,24 +49,15 @@ _DENSITY_UNITS = {
 @contextmanager
 def noticing_damage() -> Iterator[None]:
     """Refuse a broken chain of pages or a lost tag, which tifffile only logs."""
-    reader, damage = threading.get_ident(), []
-
-    def note(record: logging.LogRecord) -> bool:
-        message = record.getMessage()
-        tags = map(int, re.findall(r"TiffTag (\d+) @", message))
-        is_harmless = "TiffTag" in message and _PIXEL_TAGS.isdisjoint(tags)
-        is_damage = record.levelno >= logging.ERROR and not is_harmless
-        if record.thread == reader and is_damage:
-            damage.append(record)
-        return record.thread != reader
-
-    tifffile.logger().addFilter(note)
-    try:
+    with refusing_logged_damage("tifffile", _is_damage, _LOST):
         yield
-    finally:
-        tifffile.logger().removeFilter(note)
-    if damage:
-        raise InputError("the file is truncated or damaged: some of its pages or tags are lost")
+
+
+def _is_damage(record: logging.LogRecord) -> bool:
+    message = record.getMessage()
+    tags = map(int, re.findall(r"TiffTag (\d+) @", message))
+    is_harmless = "TiffTag" in message and _PIXEL_TAGS.isdisjoint(tags)
+    return record.levelno >= logging.ERROR and not is_harmless
 
 
 def open_pages(path: Path) -> tifffile.TiffFile:
@@ -85,8 +70,20 @@ def open_pages(path: Path) -> tifffile.TiffFile:
             raise InputError("the file is truncated or damaged: it holds no image")
         if len(tiff.pages) > MAX_PLANES:
             raise InputError(f"the file has too many pages: the limit is {MAX_PLANES:,}")
+        if ends_in_zeros(path) and _has_lost_tags(tiff):
+            raise InputError(_LOST)
         on_failure.pop_all()
     return tiff
+
+
+def _has_lost_tags(tiff: Any) -> bool:
+    """Whether zeros stand for the last page's tags, or for the end of the OME metadata."""
+    last, text = tiff.pages.get(len(tiff.pages) - 1).aspage(), tiff.pages.first.description
+    tag = tiff.pages.first.tags.get("ImageDescription")
+    is_cut = "<OME " in text and "OME>" not in text
+    is_blank = tag is not None and not text and tag.valueoffset + tag.count == tiff.filehandle.size
+    has_lengths = any(name in last.tags for name in ("StripByteCounts", "TileByteCounts"))
+    return is_cut or is_blank or not has_lengths
 
 
 def describe(
@@ -103,9 +100,8 @@ def describe(
         raise InputError(f"{page.bitspersample}-bit samples of this kind are not supported")
     if page.compression not in tifffile.TIFF.DECOMPRESSORS:
         name = getattr(page.compression, "name", page.compression)
-        raise InputError(f"TIFF compression {name} is not supported")
-    if math.prod(page.chunks) * page.dtype.itemsize > MAX_BYTES:
-        raise InputError(f"the image is too large: {SIZE_LIMIT}")
+        raise InputError(f"TIFF compression {name!s:.40} is not supported")
+    check_chunk(page.shape, page.chunks, page.dtype)
 
     @noticing_damage()
     def load(decode: Callable[[Index], NDArray[Any]], index: Index) -> NDArray[Any]:

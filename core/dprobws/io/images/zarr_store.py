@@ -2,8 +2,6 @@
 
 import json
 import math
-from collections.abc import Iterator
-from itertools import product
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -12,21 +10,12 @@ from numpy.typing import NDArray
 from zarr.storage import LocalStore
 
 from dprobws.errors import InputError
-from dprobws.io.images.image_file import (
-    Index,
-    StoredLevel,
-    box_of,
-)
+from dprobws.io.images.image_file import Index, StoredLevel, box_of, chunks_in
 from dprobws.io.images.levels import chunked_level
+from dprobws.io.images.zarr_codecs import check_codecs, most_bytes, with_capped_codecs
 
 _MAX_METADATA_BYTES = 2**24
 _IDENTIFYING_CHUNKS = 31
-# Compression, checksums and rearrangement. Zarr also offers codecs such as pickle.
-_SAFE_CODECS = {
-    *("blosc", "bz2", "gzip", "lz4", "lzma", "zlib", "zstd"),
-    *("adler32", "crc32", "crc32c", "fletcher32"),
-    *("bitround", "bytes", "delta", "sharding_indexed", "shuffle", "transpose"),
-}
 
 
 class Store:
@@ -49,18 +38,18 @@ class Store:
         if "shape" not in metadata:
             raise InputError(f"part of it is missing: there is no array at {node!r:.80}")
         self._json(node, ".zattrs")  # Zarr reads it, so it too must pass the checks.
-        codecs = [metadata.get(key) for key in ("codecs", "compressor", "filters")]
-        if others := set(_codec_names(codecs)) - _SAFE_CODECS:
-            raise InputError(f"the Zarr codec {min(others)!r:.40} is not supported, and is not run")
+        check_codecs(metadata)
         store = LocalStore(self._inside(node), read_only=True)
-        return zarr.open_array(store, mode="r", zarr_format=3 if newer else 2)
+        return with_capped_codecs(zarr.open_array(store, mode="r", zarr_format=3 if newer else 2))
 
     def level(self, node: str, array: Any) -> StoredLevel:
+        stored = array.shards or array.chunks
+
         def read(index: Index) -> NDArray[Any]:
-            box, _ = box_of(array.shape, index)
-            sizes = zip(box, array.shards or array.chunks, strict=True)
-            for place in product(*(range(r[0] // size, r[-1] // size + 1) for r, size in sizes)):
-                self._file(node, array.metadata.encode_chunk_key(place))
+            for place in chunks_in(box_of(array.shape, index)[0], stored):
+                path = self._file(node, array.metadata.encode_chunk_key(place))
+                if path and path.stat().st_size > most_bytes(stored):
+                    raise InputError(f"it is damaged: the chunk at {place} is far too long")
             return array[index]
 
         return chunked_level(array.shape, array.dtype, array.chunks, read)
@@ -101,18 +90,3 @@ class Store:
         if path and path.stat().st_size > _MAX_METADATA_BYTES:
             raise InputError(f"{name} is too large: the limit is {_MAX_METADATA_BYTES >> 20} MiB")
         return json.loads(path.read_bytes()) if path else {}
-
-
-def _codec_names(entry: Any) -> Iterator[str]:
-    """The names in a list of codecs, and in those of its shards."""
-    if isinstance(entry, list):
-        for one in entry:
-            yield from _codec_names(one)
-    elif isinstance(entry, dict):
-        yield from (
-            str(entry[key]).removeprefix("numcodecs.") for key in ("id", "name") if key in entry
-        )
-        inner = entry.get("configuration") or {}
-        yield from _codec_names([inner.get("id"), inner.get("codecs"), inner.get("index_codecs")])
-    elif entry is not None:
-        yield str(entry)

@@ -1,6 +1,8 @@
 """Zeiss CZI, through Zeiss's own pylibCZIrw. Scenes are series, and mosaics are stitched."""
 
 import math
+import struct
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -15,46 +17,90 @@ from pylibCZIrw import czi
 from dprobws.boxes import Box
 from dprobws.errors import InputError
 from dprobws.io.images.calibration import Calibration, from_lengths
-from dprobws.io.images.image_file import (
-    ImageFile,
-    check_series,
-    check_size,
-)
+from dprobws.io.images.image_file import TRUNCATED, ImageFile, check_series
 from dprobws.io.images.levels import framed_level
 
-# Slices, time and channels; then rotation, illumination, phase, view and block.
+# Block, view, phase, illumination and rotation; then time, slices and channels.
 _STACKS = "BVHIRTZC"
 _TYPES = {"8": "u1", "24": "u1", "16": "u2", "48": "u2", "32Float": "f4", "96Float": "f4"}
-_TILE = 1024
+_LEAST_CHUNK = 1024
+_CACHE_BYTES = 2**26  # For decoded blocks, since a mosaic's blocks do not line up with chunks.
+
+# In the file's header, in the directory's, and in each of its entries.
+_DIRECTORY_START = struct.Struct("<84xq")
+_ENTRY_COUNT = struct.Struct("<32xI124x")
+_DIMENSION_COUNT = struct.Struct("<28xi")
+_DIMENSION_BYTES, _MOST_DIMENSIONS = 20, 40
+
+
+class _Blocks:
+    """What the directory says of the blocks of one scene.
+
+    Attributes
+    ----------
+    positions
+        Along each stack. They need not start at 0, nor be the same in every scene.
+    kinds
+        The type of pixel in each channel.
+    largest
+        The most rows and columns that a block stores.
+    """
+
+    def __init__(self, reader: czi.CziReader, scene: int | None) -> None:
+        found: dict[str, set[int]] = defaultdict(set)
+        self.kinds: dict[int, str] = {}
+        self.largest, self.has_pyramid, count = (1, 1), False, 0
+
+        def note(_: int, block: Any) -> bool:
+            nonlocal count
+            place, size = block.coordinate.to_dict(), block.physicalSize
+            if place.get("S", scene) == scene:
+                count += 1
+                for axis, position in place.items():
+                    found[axis].add(position)
+                self.kinds.setdefault(place.get("C", 0), block.pixelType.name)
+                self.largest = max(self.largest[0], size.h), max(self.largest[1], size.w)
+                self.has_pyramid |= size.w < block.logicalRect.w
+            return True
+
+        reader.enumerate_subblocks(note)
+        self.positions = {
+            axis: range(min(found[axis]), max(found[axis]) + 1) for axis in _STACKS if found[axis]
+        }
+        if not count or any(len(taken) > count for taken in self.positions.values()):
+            raise InputError("the file is damaged: most of its planes are missing")
 
 
 @contextmanager
 def open_czi(path: Path, series: int) -> Iterator[ImageFile]:
-    with czi.open_czi(str(path)) as reader:
+    _check_directory(path)
+    cache = czi.CacheOptions(max_memory_usage=_CACHE_BYTES)
+    with czi.open_czi(str(path), cache_options=cache) as reader:
         scenes = sorted(reader.scenes_bounding_rectangle_no_pyramid.items())
         scenes = scenes or [(None, reader.total_bounding_rectangle_no_pyramid)]
         check_series(series, len(scenes))
         scene, area = scenes[series]
-        lengths = {axis: stop for axis, (_, stop) in reader.total_bounding_box.items()}
-        stacks = {axis: lengths[axis] for axis in _STACKS if lengths.get(axis, 1) > 1}
-        check_size((1,), lengths["C"], np.dtype("u1"))
-        kinds = reader.pixel_types
-        dtype, samples = _pixel_type(set(kinds.values()))
+        blocks = _Blocks(reader, scene)
+        stacks = {axis: len(taken) for axis, taken in blocks.positions.items() if len(taken) > 1}
+        dtype, samples = _pixel_type(set(blocks.kinds.values()))
 
         def read(factor: int, position: tuple[int, ...], box: Box) -> NDArray[Any]:
             (top, height), (left, width) = ((one.start, one.stop - one.start) for one in box[:2])
-            corner = area.x + left * factor, area.y + top * factor
-            plane = dict(zip(stacks, position, strict=True))
-            bgr = reader.read((*corner, width * factor, height * factor), plane, scene, 1 / factor)
-            return bgr[..., ::-1][..., box[2]]
+            region = area.x + left * factor, area.y + top * factor, width * factor, height * factor
+            counted = dict(zip(stacks, position, strict=True))
+            plane = {axis: taken[counted.get(axis, 0)] for axis, taken in blocks.positions.items()}
+            kind = blocks.kinds.get(plane.get("C", 0), min(blocks.kinds.values()))
+            return reader.read(region, plane, scene, 1 / factor, kind)[..., ::-1][..., box[2]]
 
+        # A block is decoded whole, so no chunk is smaller.
+        chunk = [max(_LEAST_CHUNK, side) for side in blocks.largest]
         # The reader scales from the file's own pyramid, whatever its factors.
-        count = (max(area.h, area.w) // _TILE).bit_length() if _has_pyramid(reader) else 0
+        count = (max(area.h, area.w) // _LEAST_CHUNK).bit_length() if blocks.has_pyramid else 0
         levels = [
             framed_level(
                 (*stacks.values(), math.ceil(area.h / factor), math.ceil(area.w / factor), samples),
                 dtype,
-                (_TILE, _TILE, samples),
+                (*chunk, samples),
                 partial(read, factor),
             )
             for factor in (2**level for level in range(count + 1))
@@ -72,6 +118,21 @@ def open_czi(path: Path, series: int) -> Iterator[ImageFile]:
         )
 
 
+def _check_directory(path: Path) -> None:
+    """A negative count of dimensions would crash the reader, and the process with it."""
+    with path.open("rb") as file:
+        (start,) = _DIRECTORY_START.unpack(file.read(_DIRECTORY_START.size))
+        if not 0 < start < path.stat().st_size:
+            raise InputError(TRUNCATED)
+        file.seek(start)
+        (count,) = _ENTRY_COUNT.unpack(file.read(_ENTRY_COUNT.size))
+        for _ in range(count):
+            (dimensions,) = _DIMENSION_COUNT.unpack(file.read(_DIMENSION_COUNT.size))
+            if not 2 <= dimensions <= _MOST_DIMENSIONS:
+                raise InputError("the file is damaged: its directory cannot be read")
+            file.read(dimensions * _DIMENSION_BYTES)
+
+
 def _pixel_type(kinds: set[str]) -> tuple[np.dtype[Any], int]:
     """A type that holds every channel, and the samples of each."""
     depths = [kind.removeprefix("Gray").removeprefix("Bgr") for kind in kinds]
@@ -79,18 +140,6 @@ def _pixel_type(kinds: set[str]) -> tuple[np.dtype[Any], int]:
     if len(colours) > 1 or not set(depths) <= _TYPES.keys():
         raise InputError(f"CZI pixels of type {' with '.join(sorted(kinds))} are not supported")
     return np.result_type(*(_TYPES[depth] for depth in depths)), 3 if colours.pop() else 1
-
-
-def _has_pyramid(reader: czi.CziReader) -> bool:
-    found = False
-
-    def look(_: int, block: Any) -> bool:
-        nonlocal found
-        found = block.physicalSize.w < block.logicalRect.w
-        return not found
-
-    reader.enumerate_subblocks(look)
-    return found
 
 
 def _calibration(notes: ElementTree.Element) -> Calibration:

@@ -19,8 +19,8 @@ from dprobws.io.labels.shapes import (
     ImportedObjects,
     Shape,
     between_crossings,
-    checked_points,
     flatten,
+    points_near,
     ranges,
 )
 
@@ -95,7 +95,7 @@ def _patch(segmentation: Any, size: tuple[int, ...]) -> BoxedMask | None:
         check_size_of(tuple(segmentation["size"]), size)
         return _from_runs(segmentation["counts"], size)
     polygons = segmentation if isinstance(segmentation[0], list) else [segmentation]
-    corners = (checked_points(polygon) for polygon in polygons)
+    corners = (points_near(polygon, size) for polygon in polygons)
     parts = [_from_polygon(points, size) for points in corners if len(points) > 2]
     return _union(parts) if parts else None
 

@@ -20,8 +20,9 @@ def embedded_text(labels: Iterable[Label]) -> str | None:
 
 def read_embedded(path: Path) -> list[dict[str, Any]]:
     """The extra field of each label that `embedded_text` wrote."""
-    import tifffile
     from PIL import PngImagePlugin
+
+    from dprobws.io.images.tiff_pages import noticing_damage, open_pages
 
     if not path.is_file():
         return []
@@ -32,6 +33,6 @@ def read_embedded(path: Path) -> list[dict[str, Any]]:
         if start == b"\x89PNG":
             text = PngImagePlugin.PngImageFile(file).info.get(PNG_KEY)
         elif start[:2] in (b"II", b"MM"):
-            with tifffile.TiffFile(file) as tiff:
+            with noticing_damage(), open_pages(path) as tiff:
                 text = tiff.pages.first.tags.valueof(TIFF_TAG)
     return json.loads(text)[PNG_KEY] if isinstance(text, str) and PNG_KEY in text else []

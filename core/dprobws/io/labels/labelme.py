@@ -18,9 +18,9 @@ from dprobws.io.labels.shapes import (
     BoxedMask,
     ImportedObjects,
     Shape,
-    checked_points,
     clipped,
     flatten,
+    points_near,
 )
 
 _ERASING_LABELS = ("_background_", "__ignore__")
@@ -49,7 +49,7 @@ def read_labelme(document: dict[str, Any], picture: Picture) -> ImportedObjects:
 
 def _patch(entry: dict[str, Any], canvas: Image.Image) -> BoxedMask | None:
     """Draw on the blank `canvas`, and leave it blank. Pillow's rounding depends on position."""
-    kind, points = entry.get("shape_type") or "polygon", checked_points(entry["points"])
+    kind, points = entry.get("shape_type") or "polygon", points_near(entry["points"], canvas.size)
     if kind in _WITHOUT_AREA or len(points) < (3 if kind in _POLYGONS else 2):
         return None
     if kind == "mask":

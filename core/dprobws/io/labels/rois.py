@@ -1,5 +1,6 @@
 """Reading ImageJ ROIs, with the pixels that ImageJ 1.53 and later give them."""
 
+import logging
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,8 +14,12 @@ from dprobws.image import Picture
 from dprobws.io.labels.descriptions import FIELD, Description, from_extra_field, id_in_name
 from dprobws.io.labels.roi_shapes import roi_patch
 from dprobws.io.labels.shapes import BoxedMask, ImportedObjects, Shape, flatten
+from dprobws.io.logged_damage import refusing_logged_damage
 
 MAX_ROI_BYTES = 2**29
+_DAMAGED = "a ROI is truncated or damaged"
+# The second header follows the outline. Old versions of ImageJ wrote this much of it.
+_SECOND_HEADER_OFFSET, _SECOND_HEADER_BYTES = slice(60, 64), 52
 
 
 def read_rois(path: Path, picture: Picture) -> ImportedObjects:
@@ -23,6 +28,9 @@ def read_rois(path: Path, picture: Picture) -> ImportedObjects:
 
     def shapes() -> Iterator[Shape]:
         for position, (entry, data) in enumerate(_entries(path)):
+            second_header = int.from_bytes(data[_SECOND_HEADER_OFFSET], "big")
+            if second_header + _SECOND_HEADER_BYTES > len(data):
+                raise InputError(_DAMAGED)
             roi = ImagejRoi.frombytes(data)
             if _is_on_plane(roi, picture):
                 description = _description(roi, Path(entry).stem)
@@ -32,7 +40,12 @@ def read_rois(path: Path, picture: Picture) -> ImportedObjects:
                 key = position if description.id is None else (description.id,)
                 yield Shape(key, description, patch)
 
-    return flatten(shapes(), size, smaller_on_top=True)
+    with refusing_logged_damage("roifile", _is_cut_short, _DAMAGED):
+        return flatten(shapes(), size, smaller_on_top=True)
+
+
+def _is_cut_short(record: logging.LogRecord) -> bool:
+    return "exceeds data size" in record.getMessage()
 
 
 def _entries(path: Path) -> Iterator[tuple[str, bytes]]:
