@@ -89,7 +89,6 @@ def add_settings(parser: argparse.ArgumentParser, boundary_help: str = "a file")
     add("--costs", dest="preset", metavar="C", help="a preset from the list below (default: auto)")
     add(
         "--sam-model",
-        type=model_name,
         metavar="NAME",
         help=f"for --costs sam: a hub name or a folder (default: {DEFAULT_MODEL})",
     )
@@ -169,11 +168,6 @@ def sharpness(text: str) -> float:
     if not float(text) >= 0:
         raise argparse.ArgumentTypeError(f"it runs from 0 to inf, not {text}")
     return float(text)
-
-
-def model_name(text: str) -> str:
-    """A folder by its whole path, so that a project finds it from anywhere."""
-    return str(Path(text).absolute()) if text and Path(text).is_dir() else text
 
 
 def numbers(text: str) -> tuple[int, ...]:

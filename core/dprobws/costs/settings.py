@@ -1,5 +1,6 @@
 """What a user can choose about the costs."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from enum import IntEnum
 from numbers import Integral, Real
@@ -100,10 +101,8 @@ class CostSettings:
             _check_range("levels", self.levels, Integral, 2, MAX_LEVELS)
         if not isinstance(self.link_similar, bool | np.bool_):
             raise InputError(f"link_similar must be true or false, not {self.link_similar!r}")
-        if isinstance(self.sam_model, PurePath):
-            object.__setattr__(self, "sam_model", str(Path(self.sam_model).absolute()))
-        if not (isinstance(self.sam_model, str) and self.sam_model.strip()):
-            raise InputError(f"sam_model must be a name or a folder, not {self.sam_model!r:.40}")
+        if self.sam_model != DEFAULT_MODEL:
+            object.__setattr__(self, "sam_model", _checked_model(self.sam_model))
         if self.channels is not None:
             object.__setattr__(self, "channels", _checked_channels(self.channels))
         if self.boundary_map is not None:
@@ -147,6 +146,17 @@ def _check_range(name: str, value: Any, kind: type, least: float, most: float) -
     if not isinstance(value, kind) or not least <= value <= most:  # type: ignore[operator]
         number = "whole number" if kind is Integral else "number"
         raise InputError(f"{name} must be a {number} from {least:g} to {most:g}, not {value!r}")
+
+
+def _checked_model(model: Any) -> str:
+    """A folder by its whole path, so that a project finds it from anywhere."""
+    if not (isinstance(model, str | PurePath) and str(model).strip()):
+        raise InputError(f"sam_model must be a name or a folder, not {model!r:.40}")
+    # An absolute path is not looked at, since a project may name another computer's.
+    with suppress(OSError):
+        if isinstance(model, PurePath) or (not Path(model).anchor and Path(model).is_dir()):
+            return str(Path(model).absolute())
+    return str(model)
 
 
 def _checked_channels(channels: Any) -> tuple[int, ...]:
