@@ -19,8 +19,8 @@ from scipy import ndimage, optimize
 
 from dprobws import Picture, solve
 from dprobws.costs import cell_costs, object_costs
-from dprobws.costs.label_colours import LabelColours
 from dprobws.costs.model import Seeding
+from dprobws.costs.seed_colours import SeedColours
 from dprobws.features.level import Level
 from dprobws.features.pyramid import Features
 from dprobws.metrics import label_ious
@@ -51,7 +51,7 @@ def read_cases(folder: Path, background: int | None, careless: bool = False) -> 
         level = Features(Picture(image)).full
         if careless:
             seeds, truth = careless_seeds(seeds, truth, background, rng)
-        colours = LabelColours.of(level, seeds)
+        colours = SeedColours.of(level, seeds)
         heights = level.features[0]
         if background:
             heights = colours.on_background(colours.rank(background))[0].heights(level)

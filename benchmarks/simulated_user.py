@@ -21,10 +21,10 @@ from dprobws.result import METHODS
 CORRECTIONS = 5
 GOAL, MOST_LOOKS = 0.9, 20
 
-Point = tuple[int, ...]
+Pixel = tuple[int, ...]
 
 
-def corrected(session: Session, case: Case, point: Point) -> Array:
+def corrected(session: Session, case: Case, point: Pixel) -> Array:
     session.import_seeds(with_dot(session.seeds, case.truth, point))
     return session.result().labels
 
@@ -49,7 +49,7 @@ def print_safety(data: Path) -> None:
         print_row(name, *(f"{mean:.3f}" for mean in np.mean(scores, 0)), *counts)
 
 
-def follow_where_next(session: Session, case: Case) -> tuple[Point | None, int]:
+def follow_where_next(session: Session, case: Case) -> tuple[Pixel | None, int]:
     """The deepest error in the first suggested region that has one, and the looks that it took."""
     results = [session.result(method) for method in METHODS]
     regions = doubtful_regions(results)
@@ -61,11 +61,11 @@ def follow_where_next(session: Session, case: Case) -> tuple[Point | None, int]:
     return None, MOST_LOOKS
 
 
-def follow_largest_error(session: Session, case: Case) -> tuple[Point | None, int]:
+def follow_largest_error(session: Session, case: Case) -> tuple[Pixel | None, int]:
     return deepest_error(session.result().labels, case.truth), 1
 
 
-def effort(case: Case, choose: Callable[[Session, Case], tuple[Point | None, int]]) -> Array:
+def effort(case: Case, choose: Callable[[Session, Case], tuple[Pixel | None, int]]) -> Array:
     """Dots and looks until the goal or the limit, and the IoU then."""
     session, dots, looks = Session(case.image, case.seeds), 0, 0
     labels = session.result().labels

@@ -5,7 +5,8 @@ import pytest
 
 import dprobws
 from dprobws import Plane
-from dprobws.rendering.viewport import TileSampler, Viewport
+from dprobws.rendering.tile_sampler import TileSampler
+from dprobws.rendering.viewport import Viewport
 from dprobws.tiles import LabelTiles, Pixels
 
 

@@ -6,8 +6,9 @@ import pytest
 from dprobws import InputError, Picture, segment
 from dprobws.costs.sam.background import likely_background
 from dprobws.costs.sam.marks import find_marks
+from dprobws.costs.sam.prompts import corners_of
 from dprobws.costs.sam.views import Views
-from dprobws.costs.sam.windows import choose_windows, corners_of, window_around
+from dprobws.costs.sam.windows import choose_windows, window_around
 
 SQUARE = np.pad(np.ones((20, 20)), 20)
 

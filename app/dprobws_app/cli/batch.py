@@ -77,9 +77,9 @@ def run(arguments: argparse.Namespace) -> int:
     listing = pair_files(sources, truth, boundary_maps, takes_seeds=not arguments.like)
     teaching = None
     if arguments.like:
-        from dprobws_app.cli.batching.teaching import Teaching
+        from dprobws_app.cli.batching.teaching import BatchTeaching
 
-        teaching = Teaching(arguments.like, listing, folder, overrides)
+        teaching = BatchTeaching(arguments.like, listing, folder, overrides)
     _make_folders({destination.folder for destination in destinations}, listing.input_folders)
     journal = Journal(folder)
     summary = SummaryTable(folder, listing, follows_old_journal=journal.is_old)

@@ -1,7 +1,6 @@
 """Where label maps differ."""
 
 from collections.abc import Sequence
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -28,8 +27,7 @@ def dissent(maps: Sequence[NDArray[Any]]) -> NDArray[np.uint8]:
     if len(maps) > 2:
         disputed = [labels[differ] for labels in maps]
         found = np.ones(len(disputed[0]), np.uint8)
-        # Combinations leave out the last map first.
-        for alone, rest in enumerate(reversed(list(combinations(disputed, len(maps) - 1)))):
-            found[~disagreement(rest)] = 2 + alone
+        for alone in range(len(maps)):
+            found[~disagreement(disputed[:alone] + disputed[alone + 1 :])] = 2 + alone
         codes[differ] = found
     return codes

@@ -42,9 +42,8 @@ def short_title(variant: Variant) -> str:
 def _compared(first: Solution, second: Solution) -> list[NDArray[Any]]:
     """Both label maps; of a large picture, only the pixels in working regions."""
     regions = [region for region in first.regions + second.regions if region.result]
-    boxes = disjoint(region.box for region in regions) or [
-        whole_box((1,) * len(first.result.shape))
-    ]
+    one_pixel = whole_box((1,) * len(first.result.shape))  # Without regions, all pixels agree.
+    boxes = disjoint(region.box for region in regions) or [one_pixel]
     return [
         np.concatenate([result.cropped(box).labels.ravel() for box in boxes])
         if isinstance(result, LargeResult)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dprobws.analysis.disagreement import disagreement
-from dprobws.boxes import Box, moved
+from dprobws.boxes import Box, corner, moved
 from dprobws.large_result import LargeResult
 from dprobws.result import Result
 from dprobws.runtime.progress import report
@@ -15,8 +15,10 @@ from dprobws.runtime.progress import report
 _MOST_SAMPLES = 200_000
 # Doubt is averaged over this share of the diagonal, so that a patch outranks a thin outline.
 _REACH = 0.006
-# A region is where that average is above this share of its peak, within this many reaches of it.
-_LEVEL, _MOST_REACHES = 0.7, 12
+# A region is where that average is above this share of its peak.
+_LEVEL = 0.7
+# Its greatest radius, in reaches.
+_MOST_REACHES = 12
 _LEAST_DOUBT = 0.05
 # What it adds to a pixel's doubt that the methods differ there.
 _DISPUTED = 0.15
@@ -48,11 +50,11 @@ def doubtful_regions(results: Sequence[Result], count: int = 10) -> list[Doubtfu
     regions: list[DoubtfulRegion] = []
     while len(regions) < count and (height := remaining.max()) > _LEAST_DOUBT:
         peak = np.array(np.unravel_index(remaining.argmax(), remaining.shape))
-        corner = np.maximum(peak - int(_MOST_REACHES * reach), 0)
-        window = tuple(map(slice, corner, peak + int(_MOST_REACHES * reach) + 1))
+        start = np.maximum(peak - int(_MOST_REACHES * reach), 0)
+        window = tuple(map(slice, start, peak + int(_MOST_REACHES * reach) + 1))
         pieces, _ = ndimage.label(remaining[window] > _LEVEL * height)
-        inside = pieces == pieces[tuple(peak - corner)]
-        places = np.argwhere(inside) + corner
+        inside = pieces == pieces[tuple(peak - start)]
+        places = np.argwhere(inside) + start
         pixel = places[(doubt[window] * remaining[window])[inside].argmax()] * stride
         stops = np.minimum((places.max(0) + 1) * stride, shape)
         box = tuple(map(slice, (places.min(0) * stride).tolist(), stops.tolist()))
@@ -69,8 +71,6 @@ def _in_working_regions(results: Sequence[LargeResult], count: int) -> list[Doub
     for box in (region.box for region in results[0].regions if region.result):
         found = doubtful_regions([result.cropped(box) for result in results], count)
         for rank, (pixel, own, area) in enumerate(found):
-            place = tuple(at + part.start for at, part in zip(pixel, box, strict=True))
-            ranked.append(
-                (rank, DoubtfulRegion(place, moved(own, [part.start for part in box]), area))
-            )
+            place = tuple(np.add(pixel, corner(box)).tolist())
+            ranked.append((rank, DoubtfulRegion(place, moved(own, corner(box)), area)))
     return [region for _, region in sorted(ranked, key=lambda entry: entry[0])][:count]

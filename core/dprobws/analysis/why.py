@@ -43,7 +43,7 @@ def forest_path(forest: Result, graph: Graph, pixel: tuple[int, ...]) -> ForestP
         nodes.append(parent)
     path = np.array(nodes)
     pixels = np.column_stack(np.unravel_index(path, shape))
-    costs = _step_costs(graph, path, pixels)
+    costs = _path_costs(graph, path, pixels)
     if forest._is_seed is None or not forest._is_seed.flat[nodes[-1]]:
         return ForestPath(pixels, costs, label, _label_cost(graph, nodes[-1], label))
     # In `parents`, an edge to a label leads to that label's first seed, wherever that is.
@@ -59,7 +59,7 @@ def _label_cost(graph: Graph, node: int, label: int) -> float | None:
     return float(cost) if cost < np.inf else None
 
 
-def _step_costs(
+def _path_costs(
     graph: Graph, nodes: NDArray[np.intp], pixels: NDArray[np.intp]
 ) -> NDArray[np.float64]:
     """Of parallel edges, a minimum forest takes the cheapest."""

@@ -4,9 +4,9 @@ import numpy as np
 
 from dprobws.costs.cell_costs import cell_terms
 from dprobws.costs.instances import Instances, recognise
-from dprobws.costs.label_colours import LabelColours
 from dprobws.costs.model import CELL_PREVIEWS, OBJECT_PREVIEWS, PreviewGrid, Seeding
 from dprobws.costs.object_costs import object_terms
+from dprobws.costs.seed_colours import SeedColours
 from dprobws.costs.seed_list import SeedList
 from dprobws.costs.strokes.linking import linking_terms
 from dprobws.costs.strokes.model import StrokeModel
@@ -57,7 +57,7 @@ def _instance_terms(level: Level, seeding: Seeding, found: Instances) -> CostTer
         if level.window and np.isin(seeding.seeds, [0, found.background]).all():
             return GRADIENT_TERMS
         # Coarse blocks mix the colours of small objects with the background's.
-        colours = LabelColours.of(level, seeding.seeds)
+        colours = SeedColours.of(level, seeding.seeds)
         appearance, _ = colours.on_background(colours.rank(found.background))
         on_background = seeding._replace(background=found.background)
         return object_terms(level, on_background, appearance.heights(level))

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dprobws.costs.links import edges_to
 from dprobws.costs.marks import Marks
 from dprobws.costs.model import Seeding
 from dprobws.costs.nearest_seeds import nearest_seeds
-from dprobws.costs.object_grid import ObjectGrid, logistic, softplus, with_room_for
+from dprobws.costs.object_grid import ObjectGrid, logistic, softplus
 from dprobws.costs.seed_list import SeedList
 from dprobws.costs.terms import CostTerms, LabelCosts
 from dprobws.features.filters import Floats
@@ -30,11 +31,12 @@ _FEW_CELLS = 20
 _MOST_GRADIENT_GAIN = 4.0
 _QUANTUM = 0.5
 
-# For a background without seeds: how much longer a path counts in a wall, the valleys and radii
-# past which a pixel is background, and the log-odds per valley and per radius.
+# The rest is for a background without seeds. A path counts this much longer in a wall.
 _WALL_SLOWNESS = 30.0
+# A pixel is background beyond this many valleys or radii from every seed.
 _MOST_VALLEYS = 0.6
 _MOST_RADII = 12.0
+# The log-odds of that, per valley and per radius.
 _VALLEY_ODDS = 20.0
 _RADIUS_ODDS = 1.5
 _BACKGROUND_COST = 4.0
@@ -121,6 +123,4 @@ def background_edges(level: Level, seeding: Seeding, inside: Floats) -> LabelCos
         _VALLEY_ODDS * (paths.valleys[0] - _MOST_VALLEYS),
         _RADIUS_ODDS * (paths.distances[0] - _MOST_RADII),
     )
-    costs = np.where(odds > 0, _BACKGROUND_COST + softplus(-odds), np.float32(np.inf))
-    labels = np.full_like(with_room_for(seeding.seeds, background), background)
-    return LabelCosts(labels[None], costs[None])
+    return edges_to(background, _BACKGROUND_COST + softplus(-odds), where=odds > 0)

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dprobws.costs.label_colours import Colours, LabelColours, ObjectColours
-from dprobws.costs.marks import Blobs, Marks
+from dprobws.costs.blobs import Blobs
+from dprobws.costs.marks import Marks
 from dprobws.costs.model import Seeding
+from dprobws.costs.seed_colours import Colours, ObjectColours, SeedColours
 from dprobws.features.level import Level
 
 # Each pair is a ramp: the value at which a test gives 0, and that at which it gives 1.
@@ -26,9 +27,9 @@ _BACKGROUND_AREA = (0.45, 0.55)
 # An area's distance from the objects' colour, as a share of their contrast with the background.
 _AREA_COLOUR = (0.3, 0.45)
 _STROKE_ELONGATION = 4.0
-# Most of the image cannot lie much farther from its mean than the objects do.
+# A background that fills the image lies near its mean colour, on the scale of `_BACKGROUND_SIDE`.
 _NEAR_THE_MEAN = (-3.0, -1.5)
-# A cell of middling colour looks like half of the image too, but the others do not stand out.
+# A cell of middling colour also looks like most of the image, so the other labels must stand out.
 _LIKENESS_BY_AREA = (0.45, 0.65)
 
 # The likeness of objects that is enough, by the number of dots: many are seldom anything else.
@@ -62,7 +63,7 @@ class Instances(NamedTuple):
 
 def recognise(level: Level, seeding: Seeding) -> Instances:
     """`level` and the seeds are on the coarse grid, so that previews and results agree."""
-    colours = LabelColours.of(level, seeding.seeds)
+    colours = SeedColours.of(level, seeding.seeds)
     marks, ids = Marks.of(colours.listed), colours.listed.ids
     cells = ObjectColours(np.zeros(len(level.features)), colours.means.mean(0), colours.covariance)
     cell_weight = _ramp(min(marks.dot_count(), len(ids)), _DOTS_BETWEEN_WALLS)
@@ -97,12 +98,12 @@ def recognise(level: Level, seeding: Seeding) -> Instances:
     alike = _ramp(likeness, (enough - _LIKENESS_RAMP, enough))
     object_weight = share * alike * _ramp(dots, _DOTS_ON_A_BACKGROUND)
     object_weight *= 1 - _second_area(colours, marks, rank, objects)
-    # A background that is merely named counts in so far as the objects stand out from it.
+    # A marked background rules out cells only as far as the objects stand out from it.
     cell_weight *= 1 - (share if seeding.background is None else share * alike)
     return Instances(object_weight, background, cell_weight, cells)
 
 
-def _second_area(colours: LabelColours, marks: Marks, rank: int, objects: ObjectColours) -> float:
+def _second_area(colours: SeedColours, marks: Marks, rank: int, objects: ObjectColours) -> float:
     """From 0 to 1, how clearly a label beside the background `rank` is an area, such as stroma.
 
     It has long strokes, and not the objects' colour. Costs for objects would give it away in part.
@@ -125,14 +126,14 @@ def _crowd(blobs: Blobs, marked: NDArray[np.int32]) -> float:
     return _ramp(is_like.sum(), _LIKE_BLOBS) * _ramp(share, _LIKE_SHARE)
 
 
-def _sides(colours: LabelColours) -> tuple[Colours, Colours]:
+def _sides(colours: SeedColours) -> tuple[Colours, Colours]:
     """Each label's place from the image's mean colour (0) to the other labels' (1); and theirs."""
     means = colours.means
     others = (means.sum(0) - means) / (len(means) - 1)
     return (means * others).sum(1) / (np.square(others).sum(1) + 1e-6), others
 
 
-def _guess_background(colours: LabelColours, marks: Marks) -> tuple[int, float]:
+def _guess_background(colours: SeedColours, marks: Marks) -> tuple[int, float]:
     """The rank of the label that lies between the others, and by how much it leads any rival.
 
     It lies on the far side of the image's mean colour from them. It also has far larger marks, or

@@ -6,9 +6,9 @@ import numpy as np
 
 from dprobws.costs.cell_costs import cell_terms
 from dprobws.costs.edge_presets import Gradient, WithLinks
-from dprobws.costs.label_colours import LabelColours, ObjectColours
 from dprobws.costs.model import OBJECT_PREVIEWS, PreviewGrid, Seeding
 from dprobws.costs.object_costs import object_terms
+from dprobws.costs.seed_colours import ObjectColours, SeedColours
 from dprobws.costs.terms import CostTerms
 from dprobws.features.level import Level
 from dprobws.features.pyramid import Features
@@ -43,15 +43,15 @@ class BrightObjects:
         return replace(terms, asymmetry=_OBJECT_ASYMMETRY)
 
     def _appearance(self, level: Level, seeding: Seeding) -> tuple[ObjectColours, int]:
-        colours = LabelColours.of(replace(level, features=level.features[:1]), seeding.seeds)
+        colours = SeedColours.of(replace(level, features=level.features[:1]), seeding.seeds)
         background = seeding.background
         if background is None:
             background = int(colours.listed.ids[np.argmin(self.sign * colours.means[:, 0])])
         if np.all(colours.listed.ids == background):
             return ObjectColours(np.zeros(1), np.zeros(1), np.eye(1)), background
         # The median may lie on the objects, if they fill the image.
-        darker_quartile = np.quantile(colours.sample, 0.5 - self.sign / 4, 0)
-        colours = colours._replace(median=darker_quartile)
+        ground_quartile = np.quantile(colours.sample, 0.5 - self.sign / 4, 0)
+        colours = colours._replace(median=ground_quartile)
         return colours.on_background(colours.rank(background))[0], background
 
 

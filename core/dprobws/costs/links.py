@@ -9,16 +9,23 @@ from numpy.typing import NDArray
 from dprobws.blocks import border_mask
 from dprobws.costs.model import Seeding
 from dprobws.costs.terms import CostTerms, LabelCosts
+from dprobws.features.ranges import Mask
 
 # A link is taken about once in 200 steps: rarely enough for the grid to smooth away specks, and
 # long before a walker could climb out of an object.
-LINK_COST = 4.0
+_LINK_COST = 4.0
+
+
+def edges_to(labels: int | NDArray[Any], costs: Any, where: Mask) -> LabelCosts:
+    """An edge from each pixel of `where`. `labels` and the float32 `costs` are maps or numbers."""
+    if not isinstance(labels, np.ndarray):
+        labels = np.full(where.shape, labels, np.min_scalar_type(labels))
+    return LabelCosts(labels[None], np.where(where, costs, np.float32(np.inf))[None])
 
 
 def links_to(resembles: NDArray[Any]) -> LabelCosts:
     """Link similar regions. `resembles` has the label that each pixel looks like, or 0."""
-    costs = np.where(resembles != 0, np.float32(LINK_COST), np.float32(np.inf))
-    return LabelCosts(resembles[None], costs[None])
+    return edges_to(resembles, np.float32(_LINK_COST), where=resembles != 0)
 
 
 def with_background(terms: CostTerms, seeding: Seeding) -> CostTerms:
@@ -26,7 +33,5 @@ def with_background(terms: CostTerms, seeding: Seeding) -> CostTerms:
     seeds, background, own = seeding.seeds, seeding.background, terms.label_costs
     if background is None or (own and background in own.labels) or background in seeds:
         return terms
-    labels = np.full(seeds.shape, background, np.min_scalar_type(background))
-    costs = np.where(border_mask(seeds.shape), np.float32(0), np.float32(np.inf))
-    links = LabelCosts(labels[None], costs[None])
+    links = edges_to(background, np.float32(0), where=border_mask(seeds.shape))
     return replace(terms, label_costs=own.joined(links) if own else links)

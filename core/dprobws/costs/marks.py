@@ -1,8 +1,7 @@
-"""The separate marks in a map of seeds, and the separate blobs in a mask."""
+"""The separate marks in a map of seeds."""
 
 import itertools
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,6 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from dprobws.blocks import connected_pieces
 from dprobws.costs.seed_list import SeedList
 from dprobws.graph import step_shift
 
@@ -96,27 +94,3 @@ def _group_seeds(
     links = sparse.csr_array((np.ones(len(heads)), heads, ends), (len(starts), len(starts)))
     numbers = connected_components(links, directed=False)[1]
     return numbers[runs], starts[np.unique(numbers, return_index=True)[1]]
-
-
-class Blobs(NamedTuple):
-    """The connected pieces of a mask. Entry 0 of the tables is for what lies outside it."""
-
-    numbers: NDArray[np.int32]
-    sizes: NDArray[np.intp]
-    ball_sizes: NDArray[np.float64]
-    """The size of a ball that is as thick: about that of one object, also in a clump of them."""
-
-    @classmethod
-    def of(cls, mask: NDArray[np.bool_], spacing: Sequence[float]) -> "Blobs":
-        numbers, axes = connected_pieces(mask), mask.ndim
-        sizes = np.bincount(numbers[mask], minlength=1)
-        surfaces = np.full(len(sizes), 1e-3)
-        for axis, distance in enumerate(spacing):
-            along = np.moveaxis(numbers, axis, 0)
-            rim = along[1:] != along[:-1]
-            surfaces += np.bincount(along[1:][rim] + along[:-1][rim], None, len(sizes)) / distance
-        # Counted along the axes, a ball's size over its surface is that of the box around it.
-        ball_share = math.pi / (2 * axes)
-        diameters = 2 * axes * sizes / surfaces
-        balls = ball_share * diameters**axes / math.prod(spacing)
-        return cls(numbers, sizes, np.minimum(balls, sizes))

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from dprobws.blocks import connected_pieces
-from dprobws.costs.marks import Blobs, Marks
+from dprobws.costs.blobs import Blobs
+from dprobws.costs.marks import Marks
 from dprobws.costs.model import Seeding
 from dprobws.costs.nearest_seeds import NearestSeeds, nearest_seeds
 from dprobws.costs.object_grid import ObjectGrid, logistic, softplus, with_room_for

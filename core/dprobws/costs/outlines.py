@@ -8,17 +8,19 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from skimage.morphology import reconstruction
 
-from dprobws.costs.terms import CostTerms, LabelCosts
+from dprobws.costs.links import edges_to
+from dprobws.costs.terms import CostTerms
 from dprobws.features.filters import Floats
 from dprobws.features.level import Level
+from dprobws.features.ranges import Mask
 from dprobws.graph import Graph
-
-Mask = NDArray[np.bool_]
 
 # Chosen on nuclei, membranes and photographs whose true outlines had been damaged or merged.
 _REPAIR_GRADIENT_COST = 2.1
-_HOLD_COST, _HOLD_PER_DISTANCE = 3.6, 18.0
-_SPLIT_GRADIENT_COST, _SPLIT_DEPTH_COST = 2.0, 3.0
+_HOLD_COST = 3.6
+_HOLD_PER_DISTANCE = 18.0
+_SPLIT_GRADIENT_COST = 2.0
+_SPLIT_DEPTH_COST = 3.0
 
 
 def holding_costs(mark: Mask, spacing: tuple[float, ...], reach: float) -> Floats:
@@ -36,8 +38,9 @@ def repair_graph(
     level: Level, seeds: NDArray[Any], stored: NDArray[Any], holding: Floats, walls: Mask
 ) -> Graph:
     """The image's grid, with an edge to each pixel's `stored` label where `holding` is finite."""
-    costs = np.where(holding > -np.inf, holding, np.float32(np.inf))
-    terms = CostTerms(_REPAIR_GRADIENT_COST, label_costs=LabelCosts(stored[None], costs[None]))
+    terms = CostTerms(
+        _REPAIR_GRADIENT_COST, label_costs=edges_to(stored, holding, holding > -np.inf)
+    )
     return terms.graph(level, seeds, 1.0, None, walls)
 
 

@@ -20,7 +20,7 @@ PRESET_TABLE = {
         "auto:Auto", "Learns from the seeds what each label looks like, and which way is downhill"
     ),
     "sam": Preset(
-        "sam.model:SegmentAnything",
+        "sam.model:SamModel",
         "Segment Anything finds each object from a click or a stroke (needs the extra sam)",
     ),
     "gradient": Preset("edge_presets:Gradient", "The symmetric gradient: the undirected baseline"),

@@ -1,4 +1,4 @@
-"""An order for labels that owes nothing to their ids, so that costs cannot depend on them."""
+"""The seeds as a list. Labels are ranked by position, so that costs cannot depend on their ids."""
 
 from typing import Any, NamedTuple
 

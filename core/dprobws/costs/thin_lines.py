@@ -8,10 +8,11 @@ import numpy as np
 from scipy import ndimage
 from skimage.measure import block_reduce
 
+from dprobws.costs.links import edges_to
 from dprobws.costs.model import Seeding
 from dprobws.costs.object_grid import with_room_for
 from dprobws.costs.seed_list import SeedList
-from dprobws.costs.terms import CostTerms, LabelCosts
+from dprobws.costs.terms import CostTerms
 from dprobws.features.filters import Floats
 from dprobws.features.level import Level
 from dprobws.features.pyramid import Features
@@ -74,7 +75,7 @@ class ThinLines:
 
         sample = ridges.take(sample_places(ridges.size, _SAMPLES, level.valid))
         median, upper = np.quantile(sample, [0.5, 0.75])
-        noise = median + _LEAST_SPREADS * (upper - median) / 0.6745
+        noise = median + _LEAST_SPREADS * (upper - median) / 0.6745  # As for a Gaussian.
         strength = seeded[polarity, is_line].mean()
         least = np.float32(
             max(np.clip(noise, _LEAST_SHARE * strength, _MOST_SHARE * strength), 1e-6)
@@ -84,11 +85,9 @@ class ThinLines:
         lineness = np.minimum(ridges / least - 1, 4 * (ridges / crest - _FLANK_SHARE))
         potential = _CLIMB * np.clip(lineness, 0, 1)
 
+        is_linked = (lineness > 0.5) & seeding.link_similar
         labels = np.full_like(with_room_for(seeding.seeds, background), background)
-        costs = np.where(lineness < 0.1, np.float32(_BACKGROUND_COST), np.float32(np.inf))
-        if seeding.link_similar:
-            linked = lineness > 0.5
-            labels[linked] = listed.ids[np.argmax(np.bincount(listed.ranks) * is_line)]
-            costs[linked] = _LINK_COST
-        to_labels = LabelCosts(labels[None], costs[None])
+        labels[is_linked] = listed.ids[np.argmax(np.bincount(listed.ranks) * is_line)]
+        costs = np.where(is_linked, np.float32(_LINK_COST), np.float32(_BACKGROUND_COST))
+        to_labels = edges_to(labels, costs, where=is_linked | (lineness < 0.1))
         return CostTerms(_GRADIENT_WEIGHT, potential, label_costs=to_labels, quantum=0.5)

@@ -12,9 +12,9 @@ from dprobws.graphs.checks import check_count
 from dprobws.graphs.commute import commute_times
 from dprobws.graphs.embedding import CommuteEmbedding, commute_embedding
 from dprobws.graphs.features import checked_features, kmeans, nearest
-from dprobws.graphs.weights import Doubles
 from dprobws.runtime.cache import cached_property
 from dprobws.runtime.memory import require_memory
+from dprobws.solvers.arrays import Doubles
 
 _ROUNDS = 10  # Anchors need only cover the samples, so k-means need not converge.
 

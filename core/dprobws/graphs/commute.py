@@ -7,10 +7,11 @@ import numpy as np
 
 from dprobws.errors import InputError
 from dprobws.graph import Graph
-from dprobws.graphs.weights import Doubles, Integers, grouped, step_costs, strong_components
+from dprobws.graphs.weights import Integers, grouped, step_costs, strong_components
 from dprobws.runtime.kernels import kernel
 from dprobws.runtime.memory import require_memory
 from dprobws.runtime.progress import report
+from dprobws.solvers.arrays import Doubles
 
 MAX_EXACT_NODES = 20_000
 _BYTES_PER_PAIR = 56

@@ -10,14 +10,9 @@ from dprobws.graph import Graph
 from dprobws.graphs.checks import check_count, check_kind
 from dprobws.graphs.features import kmeans
 from dprobws.graphs.laplacian import Laplacian
-from dprobws.graphs.weights import (
-    Doubles,
-    Integers,
-    grouped,
-    strong_components,
-    undirected_weights,
-)
+from dprobws.graphs.weights import Integers, grouped, strong_components, undirected_weights
 from dprobws.runtime.memory import require_memory
+from dprobws.solvers.arrays import Doubles
 
 MAX_DIMENSIONS = 100_000
 _COLUMNS_AT_ONCE = 16

@@ -9,9 +9,10 @@ from scipy import sparse
 from dprobws.errors import InputError
 from dprobws.graph import Graph
 from dprobws.graphs.checks import check_count
-from dprobws.graphs.weights import Doubles, Integers
+from dprobws.graphs.weights import Integers
 from dprobws.runtime.memory import require_memory
 from dprobws.runtime.progress import report
+from dprobws.solvers.arrays import Doubles
 
 FeatureTable = Any
 """A float64 table with a row per sample: an array, or a SciPy CSR array."""

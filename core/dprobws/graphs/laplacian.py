@@ -10,9 +10,10 @@ import numpy as np
 from scipy import sparse
 
 from dprobws.errors import ConvergenceError
-from dprobws.graphs.weights import Doubles, Integers
+from dprobws.graphs.weights import Integers
 from dprobws.runtime.kernels import kernel
 from dprobws.runtime.progress import report
+from dprobws.solvers.arrays import Doubles
 
 _MAX_ITERATIONS = 500
 _LONGEST_WALK = 1e20  # Beside longer walks, rounding in the coordinates swamps the short ones.

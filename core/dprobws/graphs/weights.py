@@ -7,8 +7,8 @@ from scipy.sparse.csgraph import connected_components
 
 from dprobws.errors import InputError
 from dprobws.graph import Graph
+from dprobws.solvers.arrays import Doubles
 
-Doubles = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 # Two directions of an edge may differ by this share of its weight, as float32 rounding makes them.

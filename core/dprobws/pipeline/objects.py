@@ -87,12 +87,12 @@ class Objects:
             confidence=np.maximum(solved.confidence, is_certain),
             _rows=rows,
         )
-        rivals = len(open_ids)
+        competing = len(open_ids)
         if self.repairs and method == "dprobws" and not is_preview:
             result = _with_doubt(result, ids, self.repairs)
-            rivals = max(rivals, *(len(repair.ids) for repair in self.repairs))
-        # Accepted objects are no rivals, so their number must not shrink `uncertainty`.
-        scale = math.log(max(len(label_ids), 2)) / math.log(max(rivals, 2))
+            competing = max(competing, *(len(repair.ids) for repair in self.repairs))
+        # `uncertainty` divides by the logarithm of the number of labels. Leave out accepted ones.
+        scale = math.log(max(len(label_ids), 2)) / math.log(max(competing, 2))
         return replace(result, _entropy=result._entropy * np.float32(scale))
 
 

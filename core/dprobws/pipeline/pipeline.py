@@ -1,20 +1,9 @@
 """The one path from a picture to a result. The library, the commands and the window all use it.
 
-=========  ==========================  ===========================================
-Stage      Value                       Adds to the cache key
-=========  ==========================  ===========================================
-features   `Features`                  channels, smoothing, neighbours, boundary map
-model      `CostModel`                 preset
-objects    `Objects`                   seeds, background, accepted and reopened objects
-fit        `CostTerms`                 linking
-graph      `Graph` and its `Problem`   direction, cost levels
-result     `Solution`                  method, mu
-=========  ==========================  ===========================================
+Each stage keeps its last value only; docs/architecture.md lists them. Previews have caches of their
+own for the stages that depend on seeds, so they neither wait for an exact result nor affect it.
 
-Each stage keeps its last value only. Previews run the last four stages on a coarse grid with
-caches of their own, so they neither wait for an exact result nor affect it.
-
-A picture that is too large for that has a pipeline for each of its working regions.
+A picture that is too large to solve whole has a pipeline for each of its working regions.
 """
 
 from __future__ import annotations

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,10 +11,11 @@ from dprobws.blocks import block_centres, least_step
 from dprobws.boxes import Box, overlap, padded
 from dprobws.costs.settings import CostSettings, Stage
 from dprobws.pipeline.caches import GridCaches, Maps, SeededGraph
-from dprobws.pipeline.coarse_seeds import CoarseSeeds, on_slice, slice_seeds
+from dprobws.pipeline.coarse_seeds import CoarseSeeds
 from dprobws.pipeline.objects import Objects
+from dprobws.pipeline.slices import on_slice, slice_pipeline, slice_seeds
 from dprobws.pipeline.solution import Inputs, Variant
-from dprobws.plane import Plane, on_plane
+from dprobws.plane import Plane
 from dprobws.result import Result
 from dprobws.runtime.cache import LastValueCache
 
@@ -98,7 +98,7 @@ class Previews:
     ) -> tuple[Result, int]:
         """One slice of a volume on a coarse grid of its own, and the side of its blocks."""
         flat, costs = self._slice.get(
-            (plane, inputs.costs), lambda: _slice_pipeline(pipeline, plane, inputs.costs)
+            (plane, inputs.costs), lambda: slice_pipeline(pipeline, plane, inputs.costs)
         )
         objects, step = pipeline.objects(inputs, True), flat.features(costs).coarse_step
         ids = block_centres(on_slice(objects.tiles, plane), step) if objects.tiles else None
@@ -157,17 +157,3 @@ def _fine_step(pipeline: Pipeline, costs: CostSettings, coarse: Seeding) -> int 
         return None
     enough = math.isqrt(math.prod(shape) // (count * grid.blocks_per_mark))
     return max(enough, least_step(shape, grid.most_blocks))
-
-
-def _slice_pipeline(
-    pipeline: Pipeline, plane: Plane, costs: CostSettings
-) -> tuple[Pipeline, CostSettings]:
-    """A pipeline for one slice of the volume, and the settings for it."""
-    picture = pipeline.picture
-    if costs.boundary_map is not None:
-        costs = replace(costs, boundary_map=on_plane(costs.boundary_map, plane))
-    spacing = picture.spacing and tuple(
-        size for axis, size in enumerate(picture.spacing) if axis != plane.axis
-    )
-    pixels = on_plane(picture.pixels, plane)
-    return type(pipeline)(replace(picture, pixels=pixels, spacing=spacing, is_volume=False)), costs

@@ -43,7 +43,7 @@ def _ids_by_side(labels: NDArray[Any], among: list[int]) -> dict[tuple[int, int]
 
 
 def _seeded_parts(solution: Solution, inputs: Inputs, ids: set[int]) -> Iterator[NDArray[Any]]:
-    """For each label, a map of its parts that hold a seed. Mere look-alikes would never end."""
+    """For each label, a map of its parts that hold a seed. Others must not grow the region."""
     for id in ids:
         own = solution.result.labels == id
         seeded = shrink_seeds((inputs.seeds.read() == id).view(np.uint8), solution.step) != 0
@@ -55,8 +55,8 @@ def _continuations(
 ) -> Iterator[NDArray[Any]]:
     """For each object that ends without an outline, a coarse map of where its colour goes on.
 
-    Without seeds of its own, the background starts from the region's edge. That holds back an
-    object which is larger than the region, before it gets there.
+    Without seeds of its own, the background starts from the region's edge. So an object
+    that is larger than the region stops short of that edge, and has to be recognised by its colour.
     """
     colours, step = features.coarse.features, features.coarse_step
     labels, shape = solution.result.labels, features.full.shape

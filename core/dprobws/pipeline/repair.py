@@ -28,9 +28,12 @@ from dprobws.tiles import LabelTiles, Pixels
 
 # A mark tends to be put in the middle of an error, so it reaches a multiple of its distance from
 # the outline, plus some pixels.
-_REACH_PER_DEPTH, _LEAST_REACH = 3.5, 4.0
-# But no farther than this share of the picture's diagonal, nor this many pixels (by axis count).
-_MOST_REACH_SHARE, _MOST_REACH = 0.14, {2: 256.0, 3: 24.0}
+_REACH_PER_DEPTH = 3.5
+_LEAST_REACH = 4.0
+# But no farther than this share of the picture's diagonal.
+_MOST_REACH_SHARE = 0.14
+# In pixels, by the number of axes.
+_MOST_REACH = {2: 256.0, 3: 24.0}
 _MOST_REACH_IF_SMALL = 16.0  # That share of a tiny picture would allow no repair at all.
 
 

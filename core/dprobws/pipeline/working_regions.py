@@ -102,12 +102,12 @@ class WorkingRegions:
             raise InputError(NO_BACKGROUND)
         known = self._last.get((variant, is_preview), {}) | self._last.get((variant, False), {})
         used: dict[Hashable, _Solved] = {}
-        settings = inputs.costs, inputs.background, variant.method == "dprobws" and inputs.mu
+        mu = inputs.mu if variant.method == "dprobws" else None
 
         def solved(box: Box) -> _Solved:
             report("Solving the working regions")
             contents = _contents(objects, box)
-            key = box_key(box), contents, settings
+            key = box_key(box), contents, inputs.costs, inputs.background, mu
             if key not in used:
                 used[key] = known.get(key) or self._solve(
                     box, inputs, objects, contents, variant, is_preview
@@ -206,8 +206,8 @@ def _grown(
 ) -> list[Box] | None:
     """All boxes after `box` has grown; None if it need not, or would become too large."""
     sides, margin = _inner_sides(solved, shape), MARGIN[len(shape)]
-    # By half its length on each side, so that all earlier tries together cost little. At the
-    # limit, by less.
+    # By half its length on each side, so that the earlier solves together cost little; or by an
+    # eighth, if that would be too large.
     for share in (2, 8) if sides else ():
         parts = list(box)
         for axis, end in sides:

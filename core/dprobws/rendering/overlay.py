@@ -14,7 +14,8 @@ from dprobws.rendering.contrast import Contrast
 from dprobws.rendering.lookup import Lookup, look_up
 
 # Neutral, since a label's own colour may well be that of a class.
-_BACKGROUND_COLOUR, _UNCLASSED_COLOUR = "#f2f2f2", "#a0a0a0"
+_BACKGROUND_COLOUR = "#f2f2f2"
+_UNCLASSED_COLOUR = "#a0a0a0"
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +41,8 @@ class LabelColours:
         digits = "".join((classes.of(each) if classes else each.colour)[1:] for each in shown)
         colours = pack(np.frombuffer(bytes.fromhex(digits), np.uint8).reshape(-1, 3))
         ids, is_object = [each.id for each in shown], [not each.background for each in shown]
-        self._all, self._objects = (
-            Lookup(ids, colours),
-            Lookup(ids, colours * np.array(is_object, bool)),
-        )
+        self._all = Lookup(ids, colours)
+        self._objects = Lookup(ids, np.where(is_object, colours, 0))
 
     def colours(self, ids: NDArray[Any], opacity: float = 1.0) -> Packed:
         return faded(self._all(ids), opacity)

@@ -1,4 +1,4 @@
-"""How a teacher looks at a picture: its channels, scale, normalisation and features."""
+"""From any picture to the classifier's features: its channels, scale and normalisation."""
 
 import math
 from collections.abc import Sequence
@@ -14,13 +14,15 @@ from dprobws.image import Picture, proportions
 from dprobws.runtime.memory import require_memory
 from dprobws.teaching.brightness import Brightness, Normalisation
 from dprobws.teaching.examples import Example
-from dprobws.teaching.pixels import pixel_features
+from dprobws.teaching.pixel_features import pixel_features
 
-# In pixels. The first is the scale of the features where there are only areas.
-_AREA_RADIUS, _LEAST_RADIUS = 8.0, 2.5
+# In pixels: the scale of the features where there are only areas.
+_AREA_RADIUS = 8.0
+_LEAST_RADIUS = 2.5
 # Larger objects are found on blocks of pixels, with at least this many to a radius.
 _BLOCKS_PER_RADIUS = 16
-_BYTES_PER_BLOCK, _BYTES_PER_CHANNEL = 160, 28
+_BYTES_PER_BLOCK = 160
+_BYTES_PER_CHANNEL = 28
 # Larger magnitudes are markers for missing data.
 _LARGEST_VALUE = 1e30
 
@@ -122,7 +124,7 @@ class Appearance:
         pictures, objects, backgrounds = [], [], []
         for example in examples:
             grid = scale.grid(example.picture)
-            pictures.append(read_channels(example.picture, count, grid))
+            pictures.append(read_channels(example.picture, count, grid.steps))
             objects.append(grid.sample(example.objects) > 0)
             backgrounds.append(grid.sample(example.segmented) == example.background.id)
         has_areas = any(example.areas for example in examples)
@@ -137,7 +139,7 @@ class Appearance:
             weights = contrast / max(np.square(contrast).sum(), np.float32(1e-6))
         return cls(scale, count, brightness, weights)
 
-    def flat(self, colours: Floats) -> Floats:
+    def of_even_colours(self, colours: Floats) -> Floats:
         """``(pixels, features)`` inside wide, even regions of these ``(pixels, channels)``."""
         ndim = len(self.scale.spacing)
         units = np.eye(self.channel_count, dtype="f4").reshape(-1, self.channel_count, *(1,) * ndim)
@@ -147,7 +149,7 @@ class Appearance:
     @property
     def haze(self) -> Floats:
         """What an even haze as strong as the objects adds to every feature."""
-        return self.flat(self.weights / np.square(self.weights).sum())
+        return self.of_even_colours(self.weights / np.square(self.weights).sum())
 
     def noise(self, grid: Grid) -> Floats:
         """``(pixels, features)`` of white noise that is as strong as the objects."""
@@ -159,7 +161,7 @@ class Appearance:
 
     def normalisation(self, pictures: Sequence[Picture]) -> Normalisation:
         grid = self.scale.grid(pictures[0])
-        pieces = [read_channels(picture, self.channel_count, grid) for picture in pictures]
+        pieces = [read_channels(picture, self.channel_count, grid.steps) for picture in pictures]
         return self.brightness.normalisation(pieces, grid.radii)
 
     def features(self, picture: Picture, normalisation: Normalisation | None = None) -> Floats:
@@ -168,7 +170,7 @@ class Appearance:
         count = math.prod(picture.spatial_shape)
         per_block = _BYTES_PER_BLOCK + _BYTES_PER_CHANNEL * self.channel_count
         require_memory(per_block * count // math.prod(grid.steps), count, "Finding objects")
-        channels = read_channels(picture, self.channel_count, grid)
+        channels = read_channels(picture, self.channel_count, grid.steps)
         normalisation = normalisation or self.brightness.normalisation([channels], grid.radii)
         planes = self.brightness.planes(channels, normalisation)
         return pixel_features(planes, self.weights, grid.radius, grid.spacing)
@@ -186,7 +188,7 @@ def _channel_count(picture: Picture) -> int:
     return 1 if is_grey else values.shape[-1]
 
 
-def read_channels(picture: Picture, count: int, grid: Grid) -> Floats:
+def read_channels(picture: Picture, count: int, steps: Sequence[int]) -> Floats:
     """The block means of `count` channels, channels first, with NaN where there is no data."""
     values = _without_alpha(picture)
     if count not in (values.shape[-1], _channel_count(picture)):
@@ -197,4 +199,4 @@ def read_channels(picture: Picture, count: int, grid: Grid) -> Floats:
         channels = np.moveaxis(values[..., :count], -1, 0).astype(np.float32, order="C")
     if values.dtype.kind == "f":
         channels[np.abs(channels) > _LARGEST_VALUE] = np.nan
-    return shrink(channels, grid.steps)
+    return shrink(channels, steps)

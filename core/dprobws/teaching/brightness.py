@@ -23,12 +23,15 @@ _LEAST_SEPARATION = 2.0
 _SURROUND = 3.0
 # In blocks of a quarter of a radius, the window in which an object's side falls to the background.
 _SIDE_WIDTH = 5
-# A picture may be empty, so its noise and shading are amplified to at most this many times the
-# taught ones, or to these shares of the objects' contrast.
-_MOST_NOISE_GAIN, _TOLERATED_NOISE, _TOLERATED_SHADING = 3.0, 1 / 12, 0.25
+# A picture may be empty, so its noise and shading may grow to this many times the taught ones.
+_MOST_NOISE_GAIN = 3.0
+# Or, if that is more, to these shares of the objects' contrast.
+_TOLERATED_NOISE = 1 / 12
+_TOLERATED_SHADING = 0.25
 # In transmitted light the background sets the gain, while the objects' contrast stays within this
 # span of the taught one. Beyond it the gain follows the contrast, up to a limit.
-_STAIN_SPAN, _MOST_STAIN_GAIN = (0.7, 1.25), 2.0
+_STAIN_SPAN = (0.7, 1.25)
+_MOST_STAIN_GAIN = 2.0
 # Stray light, as a share of the background. It bounds the optical density.
 _FLARE = 0.05
 # Without objects that stand out, a freer scaling must fit the taught colours this much better.

@@ -52,7 +52,7 @@ def with_corrections(carried: State, own: State, corrections: Corrections | None
     corrected = {label.id for label in own.labels if own.is_used(label.id)} | corrections.deleted
     corrected -= {*corrections.untouched, background}
     is_corrected = np.isin(seeds, list(corrected))
-    objects = np.maximum(own.accepted.read(), own.reopened.read())
+    objects = own.reopened.overlaid(own.accepted).read()
 
     # An object that was added here, and later in an earlier frame too, is one and the same.
     marks = np.where(is_corrected, seeds, objects)
@@ -68,7 +68,7 @@ def with_corrections(carried: State, own: State, corrections: Corrections | None
     merged = LabelTiles.of(np.where(stays, seeds, incoming)).relabelled(same)
 
     table = own.label_table
-    # The frame's own choice of a background stands, as does its choice to have none.
+    # The frame keeps its own background, or its lack of one.
     described = [
         replace(label, background=False) if own.background or table.get(label.id) else label
         for label in carried.labels

@@ -23,9 +23,10 @@ from dprobws.pipeline.solution import Variant
 from dprobws.session.excerpts import excerpts
 from dprobws.session.snapshot import Snapshot
 
-# A region is an area if it covers the first share of the image; or the second, and was marked by
-# a stroke and is not compact.
-_LARGEST_OBJECT, _SMALLEST_AREA = 0.15, 0.02
+# A region that covers more than this share of the image is an area.
+_LARGEST_OBJECT = 0.15
+# So is one above this share, if a stroke marks it and it is not compact.
+_SMALLEST_AREA = 0.02
 # A compact region holds at most this many of the largest discs that fit in it.
 _MOST_DISCS = 5.0
 # With more than this many, it may be a clump.
@@ -79,7 +80,7 @@ def read_example(snapshot: Snapshot) -> Example:
     require_whole(snapshot)
     seeds, segmented = snapshot.seeds, snapshot.solve(Variant("dprobws")).result.labels
     if snapshot.state.accepted or snapshot.state.reopened:
-        fixed = np.maximum(snapshot.state.accepted.read(), snapshot.state.reopened.read())
+        fixed = snapshot.state.reopened.overlaid(snapshot.state.accepted).read()
         seeds = np.where((fixed > 0) & (fixed == segmented), fixed, seeds)
     labels = {label.id: label for label in snapshot.state.labels}
     spacing = proportions(snapshot.picture)

@@ -183,7 +183,7 @@ class Film:
         return State(LabelTiles(first.seeds.shape), labels, costs, first.mu)
 
     def _reserved(self, state: State) -> State:
-        """With an unused label past all of the film's, so that a new object gets a new id."""
+        """With a spare label above all key frames' ids, so that a new object reuses none."""
         used = (
             max(tiles.ids(), default=0)
             for key in self._keys.values()

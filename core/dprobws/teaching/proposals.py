@@ -76,7 +76,7 @@ class ProposalLog:
         if not proposal:
             return
         others = [each for each in self._proposals if not each.equals(proposal)]
-        self._proposals = kept = [proposal, *others][:_KEPT]
+        kept = self._proposals = [proposal, *others][:_KEPT]
         if self._path:
             with suppress(InputError, OSError):
                 self._path.parent.mkdir(exist_ok=True)

@@ -12,7 +12,8 @@ from dprobws.features.regions import Regions, Spacing
 # An object's seed is the part that is at least this share of its greatest depth from its outline.
 _CORE_DEPTH = 0.3
 # An area's seeds keep this many radii from its outline, and at least this many pixels.
-_MARGIN, _LEAST_MARGIN = 0.15, 2.0
+_MARGIN = 0.15
+_LEAST_MARGIN = 2.0
 # The radii between the lines that cross an area.
 _LINE_GAP = 4.0
 

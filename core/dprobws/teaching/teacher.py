@@ -20,22 +20,25 @@ from dprobws.image import Picture
 from dprobws.labels import Label
 from dprobws.teaching.appearance import Appearance, Grid
 from dprobws.teaching.brightness import Normalisation
+from dprobws.teaching.classifier import PixelClassifier
 from dprobws.teaching.matching import Matcher, describe
 from dprobws.teaching.notches import cut_at_notches
-from dprobws.teaching.pixels import FEATURE_REACH, PixelClassifier
+from dprobws.teaching.pixel_features import FEATURE_REACH
 from dprobws.teaching.seeding import area_seeds, cores
 
 RIM, CORE, BACKGROUND = range(3)
 """The pixel classes. The areas follow the background, in order."""
 
 # An object has at least this share of the usual size, and this many blocks.
-_SMALLEST_OBJECT, _FEWEST_BLOCKS = 0.08, 4
+_SMALLEST_OBJECT = 0.08
+_FEWEST_BLOCKS = 4
 # A smaller one counts if the image's edge cuts it, and it is this many radii across.
 _THINNEST_CUT = 0.25
 # In radii, the blur of the probability of an object.
 _BLUR = 0.07
 # The least mean probability of an object's pixels, and the least probability of an area's seeds.
-_OBJECT_PROBABILITY, _AREA_PROBABILITY = 0.8, 0.7
+_OBJECT_PROBABILITY = 0.8
+_AREA_PROBABILITY = 0.7
 # A tile's context holds the neighbours of an object on its edge, up to this many radii away.
 _NEIGHBOURHOOD = 5.0
 

@@ -21,13 +21,16 @@ from dprobws.features.ranges import Mask
 from dprobws.features.regions import Regions, Spacing
 from dprobws.image import Picture, proportions, size_text
 from dprobws.runtime.progress import report
-from dprobws.teaching.appearance import Grid, read_channels
+from dprobws.teaching.appearance import read_channels
 from dprobws.teaching.seeding import area_seeds, cores
 
-# In radii: how far an object is looked for, and the width of the rim, which is at least 2 pixels.
-_REACH, _RIM = 1.5, 0.25
+# How far an object is looked for, in radii.
+_REACH = 1.5
+# The width of the rim in radii. It is at least 2 pixels.
+_RIM = 0.25
 # A match has this correlation, and this share of the contrast that the object had.
-_LEAST_CORRELATION, _LEAST_CONTRAST = 0.5, 0.3
+_LEAST_CORRELATION = 0.5
+_LEAST_CONTRAST = 0.3
 # The correlation that a move of one radius costs, beyond the objects' common drift.
 _MOVE_COST = 0.1
 _MOST_MATCHES = 8
@@ -78,8 +81,7 @@ def carry_over(
 
 
 def _smoothed(picture: Picture, spacing: Spacing) -> Floats:
-    grid = Grid((1,) * len(spacing), tuple(spacing), 1.0)
-    channels = read_channels(picture, picture.channels.shape[-1] - picture.has_alpha, grid)
+    channels = read_channels(picture, picture.channel_count - picture.has_alpha, steps=())
     for plane in channels:
         known = np.isfinite(plane)
         plane -= np.median(plane[known]) if known.any() else 0
@@ -93,10 +95,8 @@ def _pieces(labels: NDArray[Any], background: int | None) -> tuple[Regions, NDAr
     pieces = connected_components(labels, connectivity=1)
     ids, sizes = regions.maxima(pieces, labels), regions.sizes(pieces)
     ranks = np.unique(ids, return_inverse=True)[1].astype(np.int32)
-    kept = (
-        sizes >= _SPECK * regions.maxima(ranks[1:], sizes[1:])[ranks] if len(ids) > 1 else ids < 0
-    )
-    kept[0] = True
+    sizes[0] = 0  # What lies between the pieces has a rank of its own, and so is kept.
+    kept = sizes >= _SPECK * regions.maxima(ranks, sizes)[ranks]
     return regions.keep(pieces, kept), ids[kept]
 
 

@@ -23,9 +23,9 @@ from dprobws.features.regions import Regions
 from dprobws.labels import Label
 from dprobws.session.snapshot import Snapshot
 from dprobws.teaching.appearance import Appearance, Grid
+from dprobws.teaching.classifier import PixelClassifier
 from dprobws.teaching.examples import Example, read_examples
 from dprobws.teaching.matching import Matcher, describe, kind_of
-from dprobws.teaching.pixels import PixelClassifier
 from dprobws.teaching.teacher import BACKGROUND, CORE, RIM, Detection, Teacher
 from dprobws.teaching.variation import vary
 
@@ -39,14 +39,19 @@ _SURROUNDINGS = 0.4
 _SURE = 0.85
 # An object's fringe is background where it is below this share of the object's mean height.
 _FRINGE = 0.35
-# A found object counts as marked, or as rejected, if this share of it is.
-_OVERLAP, _SEEDED_OVERLAP = 0.3, 0.01
+# A found object counts as marked if this share of it lies on a marked one.
+_OVERLAP = 0.3
+# It is rejected if this share of it has seeds of the background or of an area.
+_SEEDED_OVERLAP = 0.01
 # Marked objects are clumps if they are this many times as large as the found ones.
 _CLUMP = 1.4
 # Unmarked objects were left out on purpose if they are at most this share of the marked ones.
 _MOST_LEFT_OUT = 0.15
 # The shares of the samples.
-_OBJECT_SHARE, _NEAR_SHARE, _FAR_SHARE, _REJECTED_SHARE = 1.0, 0.7, 0.5, 0.2
+_OBJECT_SHARE = 1.0
+_NEAR_SHARE = 0.7
+_FAR_SHARE = 0.5
+_REJECTED_SHARE = 0.2
 
 Group = tuple[Mask, float]
 """Blocks to sample, and their share of the samples."""
@@ -116,7 +121,7 @@ class _Lesson:
         classes = np.where(segmented == example.background.id, BACKGROUND, _UNKNOWN)
         for label in example.areas:
             classes[segmented == label.id] = BACKGROUND + 1 + list(areas).index(label.name)
-        seeded = (grid.any(example.seeds > 0)) & (classes != _UNKNOWN)
+        seeded = grid.any(example.seeds > 0) & (classes != _UNKNOWN)
         objects = grid.sample(example.objects)
         if appearance.brightness.direction is not None and not example.areas:
             height = np.tensordot(appearance.weights, features[: appearance.channel_count], 1)

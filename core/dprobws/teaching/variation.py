@@ -5,7 +5,7 @@ import numpy as np
 from dprobws.features.filters import Floats
 from dprobws.features.ranges import Mask
 from dprobws.teaching.appearance import Appearance, Grid
-from dprobws.teaching.pixels import colour_rows
+from dprobws.teaching.pixel_features import colour_rows
 
 # Standard deviations. Haze and noise are shares of the objects' contrast.
 _GAIN_SPREAD = 0.3
@@ -27,7 +27,7 @@ def vary(
     if brightness.direction is not None and not brightness.has_areas:
         rows = colour_rows(appearance.channel_count)
         flat = is_core & (random.random(len(samples)) < _FLAT_SHARE)
-        samples[flat] = appearance.flat(samples[flat][:, rows[0]])
+        samples[flat] = appearance.of_even_colours(samples[flat][:, rows[0]])
         samples[:, rows] += _tints(samples[:, rows], appearance.weights, random)
     strength = _STRENGTH_WITH_AREAS if brightness.has_areas else 1.0
     gains, hazes, noises = strength * random.standard_normal((3, len(samples), 1), np.float32)

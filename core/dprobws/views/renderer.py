@@ -14,7 +14,8 @@ from dprobws.rendering.contrast import Contrast
 from dprobws.rendering.edges import edge_strength
 from dprobws.rendering.lookup import Lookup
 from dprobws.rendering.overlay import LabelColours, blended_colours, borders, faded, with_labels
-from dprobws.rendering.viewport import TileSampler, Viewport
+from dprobws.rendering.tile_sampler import TileSampler
+from dprobws.rendering.viewport import Viewport
 from dprobws.runtime.cache import cached_property
 from dprobws.tiles import LabelTiles
 from dprobws.views.cut_out import draw_cut_out

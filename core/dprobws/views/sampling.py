@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from dprobws.large_result import LargeResult, WorkingRegion
 from dprobws.pipeline.solution import Solution
-from dprobws.rendering.viewport import TileSampler, Viewport
+from dprobws.rendering.tile_sampler import TileSampler
+from dprobws.rendering.viewport import Viewport
 from dprobws.result import Result
 from dprobws.runtime.cache import cached_property
 

@@ -58,7 +58,7 @@ class Lesson:
         }
 
 
-class Teaching:
+class BatchTeaching:
     """A table in the way, or a project that cannot teach, is refused on creation."""
 
     def __init__(

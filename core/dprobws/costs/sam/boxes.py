@@ -14,10 +14,10 @@ from skimage.morphology import skeletonize
 
 from dprobws.blocks import block_counts, repeat_blocks
 from dprobws.costs.sam.encoding import encoding_of
-from dprobws.costs.sam.prompts import MASK_SIDE, box
+from dprobws.costs.sam.prompts import MASK_SIDE, box, corners_of
 from dprobws.costs.sam.views import Views
 from dprobws.costs.sam.weights import weights_folder
-from dprobws.costs.sam.windows import FEWEST_CELLS, corners_of, window_around
+from dprobws.costs.sam.windows import FEWEST_CELLS, window_around
 from dprobws.costs.settings import CostSettings
 from dprobws.errors import InputError
 from dprobws.image import Picture

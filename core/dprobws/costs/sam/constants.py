@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 
 class MaskCues(NamedTuple):
-    """What speaks for one of the network's masks. A softmax of the weighted sums averages them."""
+    """The evidence for one of the network's masks. A softmax of the weighted sums averages them."""
 
     missed: Any
     """The logarithm of the share of the label's seeds that it misses."""
@@ -26,7 +26,7 @@ class MaskCues(NamedTuple):
 
 
 class CorrectionCues(NamedTuple):
-    """What speaks for a cell being on a contradicted seed's side. The weighted sum is a logit."""
+    """The evidence that a cell is on a contradicted seed's side. The weighted sum is a logit."""
 
     bias: Any
     before: Any
@@ -46,7 +46,7 @@ class CorrectionCues(NamedTuple):
     colour_distance: Any
 
 
-class PixelConstants(NamedTuple):
+class LogitConstants(NamedTuple):
     """From logits to the costs of the pixel graph."""
 
     bias: float = 0.2
@@ -67,7 +67,7 @@ class PixelConstants(NamedTuple):
     potential: float = 1.0
 
 
-PIXEL_CONSTANTS = PixelConstants()
+LOGIT_CONSTANTS = LogitConstants()
 STROKE_WEIGHTS = MaskCues(-0.9, -1.8, 9.4, 0.5, 3.4, 1.5, 2.2, 3.0, 4.3)
 DOT_WEIGHTS = MaskCues(-0.5, -1.1, 6.7, 0.4, 0.0, 0.9, 0.0, 4.8, 0.0)
 CORRECTION_WEIGHTS = CorrectionCues(3.94, 0.58, 0.24, 0.01, 0.34, 0.09, -0.18, -1.06, -0.35)

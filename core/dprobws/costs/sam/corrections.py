@@ -13,11 +13,11 @@ from dprobws.blocks import connected_pieces
 from dprobws.costs.sam.constants import CORRECTION_WEIGHTS, CorrectionCues
 from dprobws.costs.sam.encoding import Encoding
 from dprobws.costs.sam.marks import Mark, Places, cells, joined, middle
-from dprobws.costs.sam.masks import Mask
+from dprobws.costs.sam.masks import ObjectMask
 from dprobws.costs.sam.prompts import MASK_SIDE, Kind, points
 from dprobws.features.filters import Floats
 
-# Each takes two questions. Any further seeds still keep their labels, and the cells around them.
+# Each takes two prompts. Any further seeds still keep their labels, and the cells around them.
 _MOST_CORRECTIONS = 40
 # A stroke is contradicted if more of it than this is on the wrong side, and not just its rim.
 _SLACK = 0.1
@@ -28,7 +28,8 @@ _LOGITS_PER_LOG_ODDS = 1.5
 _APART = 8
 _CENTRES = np.arange(MASK_SIDE, dtype=np.float32) + 0.5
 # Beyond this share of the picture's diagonal, a change needs ever more evidence.
-_REACH, _PENALTY_PER_REACH = 0.12, 6.0
+_REACH = 0.12
+_PENALTY_PER_REACH = 6.0
 
 
 class Correction(NamedTuple):
@@ -41,10 +42,10 @@ class Correction(NamedTuple):
 
 
 def corrected(
-    encoding: Encoding, mask: Mask, label: int, marks: list[Mark], diagonal: float
+    encoding: Encoding, mask: ObjectMask, label: int, marks: list[Mark], diagonal: float
 ) -> Floats:
     """The logits of `label`. `marks` are those in view, and `diagonal` the picture's, in cells."""
-    # After a mere click, a second one may well mean the whole object and not a part of it.
+    # A mask from one click may be only a part of the object, so its corrections reach anywhere.
     logits, reach = mask.logits, _REACH * diagonal if len(mask.inside) > 1 else np.inf
     asked: set[tuple[float, ...]] = set()
     while len(asked) < _MOST_CORRECTIONS and (worst := _deepest_error(logits, label, marks, asked)):
@@ -55,7 +56,7 @@ def corrected(
 
 
 def correction_cues(
-    encoding: Encoding, mask: Mask, logits: Floats, correction: Correction
+    encoding: Encoding, mask: ObjectMask, logits: Floats, correction: Correction
 ) -> CorrectionCues:
     """`mask` is from before any correction, and `logits` from after those so far."""
     place, side, opposed = correction

@@ -28,8 +28,8 @@ from dprobws.runtime.progress import report
 if TYPE_CHECKING:
     from dprobws.costs.sam.network import Embedding, Network
 
-# An embedding takes 17 MB, and an answer a quarter of one.
-_KEPT_EMBEDDINGS, _KEPT_ANSWERS = 12, 1024
+_KEPT_EMBEDDINGS = 12  # Of 17 MB each.
+_KEPT_ANSWERS = 1024  # Of 0.25 MB each.
 _STEPS_PER_LOGIT = 8
 _POLL_SECONDS = 0.05
 _STAGE = "Segment Anything is reading the image"

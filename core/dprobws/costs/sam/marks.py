@@ -39,7 +39,7 @@ class Mark(NamedTuple):
 
 
 def find_marks(seeds: NDArray[Any], cell: Places, background: int | None) -> list[Mark]:
-    """In an order that owes nothing to the ids. `cell` is the size of one value of `seeds`."""
+    """In reading order. `cell` is the size of one value of `seeds`."""
     listed = SeedList.of(seeds)
     marks, small = Marks.of(listed), _SMALL_RADIUS * np.hypot(*seeds.shape)
     radii, radii_if_round = marks.radii(), np.sqrt(marks.sizes / (2 * np.pi))

@@ -26,11 +26,12 @@ _SAMPLED = (np.moveaxis(np.mgrid[:MASK_SIDE:_STRIDE, :MASK_SIDE:_STRIDE], 0, -1)
 _LEAST_SPREAD = 0.02
 _MOST_DOTS_TRIED = 12
 _KEPT_PREVIEWS = 512
-# In a closer look: the score per unit of IoU with the mask so far, and the share that it keeps.
-_AGREEMENT, _KEPT_SHARE = 30.0, 0.15
+# In a closer view: the score per unit of IoU with the first mask, and that mask's own share.
+_AGREEMENT = 30.0
+_KEPT_SHARE = 0.15
 
 
-class Mask(NamedTuple):
+class ObjectMask(NamedTuple):
     logits: Floats
     inside: Places
     """Up to three points in it, for later prompts."""
@@ -57,12 +58,12 @@ def leading_places(encoding: Encoding, own: list[Mark], others: Places) -> Place
     return max(spread_points(joined(own), _MOST_DOTS_TRIED)[:, None], key=depth)
 
 
-def first_mask(encoding: Encoding, own: Places, others: Places) -> Mask:
+def first_mask(encoding: Encoding, own: Places, others: Places) -> ObjectMask:
     """From the seeds alone, before any correction."""
     return _weighed(*candidates(encoding, own, others), own)
 
 
-def preview_mask(encoding: Encoding, own: Places, others: Places) -> Mask:
+def preview_mask(encoding: Encoding, own: Places, others: Places) -> ObjectMask:
     """Like `first_mask`, from one answer. It is kept until seeds change in one of its masks."""
     answer = encoding.decode(points(spread_points(own, 3)))
     trespassing = others[(answer.rounded[:, *cells(others)] > 0).any(0)]
@@ -72,14 +73,14 @@ def preview_mask(encoding: Encoding, own: Places, others: Places) -> Mask:
 @cached(
     LRUCache(_KEPT_PREVIEWS), lambda name, _, *seeds: (name, *(s.tobytes() for s in seeds)), Lock()
 )
-def _weighed_answer(name: Hashable, answer: Answer, own: Places, others: Places) -> Mask:
+def _weighed_answer(name: Hashable, answer: Answer, own: Places, others: Places) -> ObjectMask:
     return _weighed(*mask_cues([answer], own, others), own)
 
 
-def _weighed(logits: Floats, cues: MaskCues, own: Places) -> Mask:
+def _weighed(logits: Floats, cues: MaskCues, own: Places) -> ObjectMask:
     scores = scores_of(cues, own)
     expected_iou = float(softmax(scores) @ cues.expected_iou)
-    return Mask(average(logits, scores), spread_points(own, 3), expected_iou)
+    return ObjectMask(average(logits, scores), spread_points(own, 3), expected_iou)
 
 
 def scores_of(cues: MaskCues, own: Places) -> NDArray[np.float64]:
@@ -102,7 +103,7 @@ def candidates(encoding: Encoding, own: Places, others: Places) -> tuple[Floats,
     return np.concatenate([logits, more_logits]), MaskCues(*np.hstack([cues, more_cues]))
 
 
-def sharpened(encoding: Encoding, rough: Mask, follow_outline: bool) -> Mask:
+def sharpened(encoding: Encoding, rough: ObjectMask, follow_outline: bool) -> ObjectMask:
     """The same object, redrawn in a closer view. `rough` is in that view, and is not empty."""
     before = rough.logits > 0
     prompt = box(bounds(before)) + rough.prompt

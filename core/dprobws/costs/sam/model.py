@@ -11,7 +11,7 @@ from dprobws.costs.model import Seeding
 from dprobws.costs.sam.background import likely_background
 from dprobws.costs.sam.marks import Places, by_label, find_marks
 from dprobws.costs.sam.objects import ObjectFinder, PlacedSeeds
-from dprobws.costs.sam.pixels import pixel_terms
+from dprobws.costs.sam.pixels import logit_terms
 from dprobws.costs.sam.views import Views
 from dprobws.costs.sam.weights import has_weights, require_extra, weights_folder
 from dprobws.costs.settings import CostSettings
@@ -21,11 +21,11 @@ from dprobws.features.pyramid import Features
 from dprobws.runtime.cache import cached_property
 
 
-class SegmentAnything:
+class SamModel:
     def __init__(self, features: Features, settings: CostSettings) -> None:
         self._features, self._settings = features, settings
         self._views = Views(features.picture, features.channels)
-        self._stand_in = Auto(features)
+        self._default_costs = Auto(features)
 
     def is_ready(self) -> bool:
         """Whether previews use the network yet. If not, this sets it to work, without waiting."""
@@ -37,13 +37,13 @@ class SegmentAnything:
 
     def fit(self, level: Level, seeding: Seeding) -> CostTerms:
         if seeding.is_preview and not self.is_ready():
-            return self._stand_in.fit(level, seeding)
+            return self._default_costs.fit(level, seeding)
         self._finder.whole.wait()
-        scene, seeds, features = self._placed_seeds(seeding), seeding.seeds, self._features
-        patches = self._finder.patches(scene, None if seeding.is_preview else seeds)
+        placed, seeds, features = self._placed_seeds(seeding), seeding.seeds, self._features
+        patches = self._finder.patches(placed, None if seeding.is_preview else seeds)
         step = 1 if features.is_full(level) else features.coarse_step
-        dtype = np.min_scalar_type(max([scene.background or 0, *by_label(scene.marks)]))
-        return pixel_terms(level, step, patches, scene.background, dtype)
+        dtype = np.min_scalar_type(max([placed.background or 0, *by_label(placed.marks)]))
+        return logit_terms(level, step, patches, placed.background, dtype)
 
     def _placed_seeds(self, seeding: Seeding) -> PlacedSeeds:
         """The seeds on the coarse grid, so that a preview and the exact result share answers."""

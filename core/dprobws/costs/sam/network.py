@@ -19,7 +19,8 @@ from dprobws.features.filters import Floats
 from dprobws.runtime.threads import thread_count
 
 # ImageNet's, with which the model was trained.
-_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_MEAN = (0.485, 0.456, 0.406)
+_DEVIATION = (0.229, 0.224, 0.225)
 _KNOWN_TEXT = ("sam2_hiera_det_model", "sam2_vision_model", "gelu")
 
 Embedding = list[torch.Tensor]

@@ -14,11 +14,11 @@ from dprobws.boxes import Box
 from dprobws.costs.sam.corrections import corrected
 from dprobws.costs.sam.encoding import Encoding, encoding_of
 from dprobws.costs.sam.marks import Mark, Places, by_label, find_marks, joined
-from dprobws.costs.sam.masks import Mask, first_mask, leading_places, preview_mask, sharpened
+from dprobws.costs.sam.masks import ObjectMask, first_mask, leading_places, preview_mask, sharpened
 from dprobws.costs.sam.pixels import Patch
-from dprobws.costs.sam.prompts import MASK_SIDE, bounds
+from dprobws.costs.sam.prompts import MASK_SIDE, bounds, corners_of
 from dprobws.costs.sam.views import Views
-from dprobws.costs.sam.windows import FEWEST_CELLS, choose_windows, corners_of
+from dprobws.costs.sam.windows import FEWEST_CELLS, choose_windows
 from dprobws.features.filters import Floats
 from dprobws.runtime.progress import report
 
@@ -41,7 +41,7 @@ class PlacedSeeds(NamedTuple):
     taken: Places
 
     def others(self, label: int) -> Places:
-        """The places that speak against a mask of `label` as a whole."""
+        """The places that a mask of `label` should not cover, apart from corrections."""
         marks = [mark for mark in self.marks if mark.label != label and not mark.is_correction]
         return np.concatenate([joined(marks), self.taken])
 
@@ -53,13 +53,13 @@ class ObjectFinder:
         self.whole = encoding_of(folder, views.rgb(views.whole))
         self._last_started: Encoding | None = None
 
-    def patches(self, scene: PlacedSeeds, seeds: NDArray[Any] | None) -> Iterator[Patch]:
+    def patches(self, placed: PlacedSeeds, seeds: NDArray[Any] | None) -> Iterator[Patch]:
         """Each object's logits. `seeds` are at full resolution, or None for a preview."""
-        groups = by_label([mark for mark in scene.marks if mark.label != scene.background])
+        groups = by_label([mark for mark in placed.marks if mark.label != placed.background])
         leading, masks = {}, {}
         for done, (label, own) in enumerate(groups.items()):
             report(_STAGE, done / len(groups))
-            others = scene.others(label)
+            others = placed.others(label)
             leading[label] = leading_places(self.whole, own, others)
             find = preview_mask if seeds is None else first_mask
             masks[label] = find(self.whole, leading[label], others)
@@ -69,10 +69,10 @@ class ObjectFinder:
             windows = choose_windows(boxes, seeds.shape)
         for done, (label, mask) in enumerate(masks.items()):
             report(_STAGE, done / len(groups))
-            logits = corrected(self.whole, mask, label, scene.marks, math.sqrt(2) * MASK_SIDE)
+            logits = corrected(self.whole, mask, label, placed.marks, math.sqrt(2) * MASK_SIDE)
             patch = Patch(label, logits, corners_of(self._views.whole), mask.expected_iou)
             if seeds is not None and label in windows:
-                closer = self._closer(windows[label], label, mask, leading[label], scene, seeds)
+                closer = self._closer(windows[label], label, mask, leading[label], placed, seeds)
                 corners = corners_of(windows[label])
                 patch = patch._replace(closer=patch._replace(logits=closer, corners=corners))
             yield patch
@@ -81,9 +81,9 @@ class ObjectFinder:
         self,
         window: Box,
         label: int,
-        mask: Mask,
+        mask: ObjectMask,
         leading: Places,
-        scene: PlacedSeeds,
+        placed: PlacedSeeds,
         seeds: NDArray[Any],
     ) -> Floats:
         encoding = self._encoded(window)
@@ -96,14 +96,14 @@ class ObjectFinder:
 
         step = math.ceil(max(seeds[window].shape) / (2 * MASK_SIDE))
         cell = np.divide(step, seeds[window].shape)
-        marks = find_marks(shrink_seeds(seeds[window], step), cell, scene.background)
+        marks = find_marks(shrink_seeds(seeds[window], step), cell, placed.background)
         rough = mask._replace(logits=_enlarged(mask.logits, corners), inside=in_window(mask.inside))
         own = [mark for mark in marks if mark.label == label]
         is_much_closer = size < _MUCH_CLOSER
         is_tiny = np.ptp(_box(mask, leading), axis=0) * MASK_SIDE < FEWEST_CELLS
         is_empty = rough.logits.max() <= 0
         if own and (is_empty or (is_tiny & is_much_closer).any()):
-            others = in_window(scene.others(label))
+            others = in_window(placed.others(label))
             mask = first_mask(encoding, leading_places(encoding, own, others), others)
         else:
             mask = rough if is_empty else sharpened(encoding, rough, not is_much_closer.any())
@@ -120,7 +120,7 @@ class ObjectFinder:
         return encoding
 
 
-def _box(mask: Mask, seeds: Places) -> Places:
+def _box(mask: ObjectMask, seeds: Places) -> Places:
     """The corners of the box around a mask and its seeds."""
     inside = mask.logits > 0
     places = np.concatenate([bounds(inside), seeds]) if inside.any() else seeds

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dprobws.costs.sam.constants import PIXEL_CONSTANTS, PixelConstants
+from dprobws.costs.sam.constants import LOGIT_CONSTANTS, LogitConstants
 from dprobws.costs.sam.prompts import MASK_SIDE, bounds
 from dprobws.costs.terms import CostTerms, LabelCosts
 from dprobws.features.filters import CHUNK, STAGE, Floats
@@ -53,14 +53,14 @@ class _Ranking(NamedTuple):
     """``(H, W)``: the side, in pixels, of a cell of the likeliest object's mask."""
 
 
-def pixel_terms(
+def logit_terms(
     level: Level, step: int, patches: Iterable[Patch], background: int | None, dtype: Any
 ) -> CostTerms:
     """`step` is the side of a pixel of `level`, in pixels of the picture.
 
     Without a `background`, the pixels that no object claims have only faint edges to labels.
     """
-    (height, width), c = level.shape, PIXEL_CONSTANTS
+    (height, width), c = level.shape, LOGIT_CONSTANTS
     ranking = _Ranking(
         np.zeros((2, height, width), dtype),
         np.zeros((2, height, width), np.float32),
@@ -82,7 +82,7 @@ def pixel_terms(
     return CostTerms(c.gradient_cost, potential, label_costs=label_costs, quantum=QUANTUM)
 
 
-def _add_patch(ranking: _Ranking, patch: Patch, c: PixelConstants) -> None:
+def _add_patch(ranking: _Ranking, patch: Patch, c: LogitConstants) -> None:
     considered = patch.logits > _LEAST_LOGIT
     if not considered.any():
         return
@@ -142,7 +142,7 @@ def _rank(
 
 
 @kernel
-def _to_costs(ranking: _Ranking, c: PixelConstants, potential: Floats, top: int, end: int) -> None:
+def _to_costs(ranking: _Ranking, c: LogitConstants, potential: Floats, top: int, end: int) -> None:
     """Replace the ranking's logits by the costs of the edges to its labels."""
     labels, values = ranking.labels, ranking.logits
     for y in range(top, end):

@@ -6,7 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-INPUT_SIDE, MASK_SIDE = 1024, 256
+from dprobws.boxes import Box, bounding_box
+
+INPUT_SIDE = 1024
+MASK_SIDE = 256
 
 
 class Kind(IntEnum):
@@ -18,24 +21,27 @@ class Kind(IntEnum):
     BOTTOM_RIGHT = 3
 
 
-class Point(NamedTuple):
+class PromptPoint(NamedTuple):
     y: float
     x: float
     kind: Kind
 
 
-Prompt = tuple[Point, ...]
+Prompt = tuple[PromptPoint, ...]
 
 
 def points(places: NDArray[np.floating], kind: Kind = Kind.INSIDE) -> Prompt:
-    return tuple(Point(y, x, kind) for y, x in np.reshape(places, (-1, 2)).tolist())
+    return tuple(PromptPoint(y, x, kind) for y, x in np.reshape(places, (-1, 2)).tolist())
 
 
 def box(corners: NDArray[np.floating]) -> Prompt:
     return points(corners[0], Kind.TOP_LEFT) + points(corners[1], Kind.BOTTOM_RIGHT)
 
 
+def corners_of(window: Box) -> NDArray[np.float64]:
+    return np.array([[side.start for side in window], [side.stop for side in window]], float)
+
+
 def bounds(mask: NDArray[np.bool_]) -> NDArray[np.float64]:
     """The two corners of the box around a mask that is not empty."""
-    rows, columns = np.flatnonzero(mask.any(1)), np.flatnonzero(mask.any(0))
-    return np.divide([[rows[0], columns[0]], [rows[-1] + 1, columns[-1] + 1]], mask.shape)
+    return corners_of(bounding_box(mask)) / mask.shape

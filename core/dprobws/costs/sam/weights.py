@@ -1,4 +1,4 @@
-"""Finding and downloading a model's files. Only `download_weights` uses the network."""
+"""Finding and downloading a model's files. Only `download_weights` goes online."""
 
 import io
 import re
@@ -14,7 +14,8 @@ DEFAULT_MODEL_BYTES = 155_913_759
 """The size of its download, known without asking the hub."""
 
 # Settings as JSON and weights as safetensors: neither can hold code.
-CONFIG_FILE, WEIGHTS_FILE = "config.json", "model.safetensors"
+CONFIG_FILE = "config.json"
+WEIGHTS_FILE = "model.safetensors"
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _STAGE = "Downloading Segment Anything"
 

@@ -5,7 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from dprobws.boxes import Box, box_shape
+from dprobws.boxes import Box, box_key, box_size
+from dprobws.costs.sam.prompts import corners_of
 
 FEWEST_CELLS = 12
 """An object that spans fewer cells of the whole picture's mask is too small to be seen there."""
@@ -16,10 +17,12 @@ _MARGIN = 0.1
 _MOST_STRETCH = 2
 # A window must be smaller than this share of the picture to be worth an encoding.
 _MOST_AREA = 0.5
-# Each takes an encoding. One more is allowed per megapixel, where the whole view misses more.
-_FEWEST_WINDOWS, _MOST_WINDOWS = 2, 8
+# Each window takes an encoding. A picture gets one more per megapixel, up to the limit.
+_FEWEST_WINDOWS = 2
+_MOST_WINDOWS = 8
 # Windows come in few sizes and places, so that a small edit or a neighbour finds the same one.
-_SIZES_PER_DOUBLING, _PLACES_PER_SIDE = 3, 8
+_SIZES_PER_DOUBLING = 3
+_PLACES_PER_SIDE = 8
 
 
 def choose_windows(boxes: dict[int, NDArray[np.float64]], shape: tuple[int, ...]) -> dict[int, Box]:
@@ -28,7 +31,7 @@ def choose_windows(boxes: dict[int, NDArray[np.float64]], shape: tuple[int, ...]
     chosen: dict[int, Box] = {}
     for label in sorted(boxes, key=lambda label: np.ptp(boxes[label], axis=0).max()):
         if own := window_around(boxes[label], shape):
-            there = list({str(window): window for window in chosen.values()}.values())
+            there = [*{box_key(window): window for window in chosen.values()}.values()]
             if shared := [window for window in there if _holds(window, boxes[label])]:
                 chosen[label] = shared[0]
             elif len(there) < most:
@@ -42,12 +45,7 @@ def window_around(corners: NDArray[np.float64], shape: tuple[int, ...]) -> Box |
     needed = extent + 2 * _MARGIN * extent.max()
     needed = np.maximum(needed, max(needed.max() / _MOST_STRETCH, _LEAST_SIDE))
     window = tuple(map(_snapped, corners.mean(0), needed, shape))
-    area = math.prod(box_shape(window))
-    return window if area < _MOST_AREA * math.prod(shape) else None
-
-
-def corners_of(window: Box) -> NDArray[np.float64]:
-    return np.array([[side.start for side in window], [side.stop for side in window]], float)
+    return window if box_size(window) < _MOST_AREA * math.prod(shape) else None
 
 
 def _holds(window: Box, box: NDArray[np.float64]) -> bool:
@@ -56,8 +54,8 @@ def _holds(window: Box, box: NDArray[np.float64]) -> bool:
 
 
 def _snapped(centre: float, needed: float, size: int) -> slice:
-    rung = math.ceil(_SIZES_PER_DOUBLING * math.log2(needed)) / _SIZES_PER_DOUBLING
-    side = min(round(2**rung), size)
+    exponent = math.ceil(_SIZES_PER_DOUBLING * math.log2(needed)) / _SIZES_PER_DOUBLING
+    side = min(round(2**exponent), size)
     stride = side / _PLACES_PER_SIDE
     start = min(max(round(round((centre - side / 2) / stride) * stride), 0), size - side)
     return slice(start, start + side)

@@ -69,7 +69,7 @@ class SortedSeeds(NamedTuple):
         radii, centres = marks.radii(size), (marks.centres + 0.5) * size
         largest = np.zeros(len(ids))
         np.maximum.at(largest, marks.ranks, radii)
-        # Among dots alone none is small, since all of them are what there is to learn from.
+        # If a label has only dots, none counts as small: there is nothing else to learn from.
         largest[largest < _SMALL_RADIUS / 2] = 0
         if background is not None and len(ids) > 1:
             largest[background] = np.inf

@@ -1,12 +1,12 @@
-"""The cut densifier: a linear program that gains its most violated cuts until none is left."""
+"""The cut densifier: a linear program solved by adding the most violated cuts in rounds."""
 
 import numpy as np
 from scipy.optimize import linprog
 
 from dprobws.errors import ConvergenceError
 from dprobws.graphs.densifiers.pairs import Optimum, Pairs, cut_weights
-from dprobws.graphs.weights import Doubles
 from dprobws.runtime.progress import report
+from dprobws.solvers.arrays import Doubles
 
 _CUTS_PER_ROUND = 100
 _TOLERANCE = 1e-7
@@ -41,7 +41,7 @@ def _subsets(start: int, stop: int, count: int) -> Doubles:
 
 
 def _all_cuts(matrix: Doubles, lower: Doubles, upper: Doubles) -> Doubles:
-    """The cut round each union of a `lower` and an `upper` set, by sums alone."""
+    """The cut round each union of a `lower` and an `upper` set, without subtracting weights."""
     not_lower, not_upper = lower.max(axis=0) - lower, 1 - lower.max(axis=0) - upper
     across = np.hstack([lower @ matrix, not_lower @ matrix]) @ np.hstack([not_upper, upper]).T
     across += np.sum(lower @ matrix * not_lower, axis=1)[:, None]

@@ -11,7 +11,8 @@ from dprobws.graphs.checks import check_kind
 from dprobws.graphs.densifiers.cut import solve_cut
 from dprobws.graphs.densifiers.pairs import Optimum, Pairs
 from dprobws.graphs.densifiers.spectral import solve_log_det, solve_spectral
-from dprobws.graphs.weights import Doubles, undirected_weights
+from dprobws.graphs.weights import undirected_weights
+from dprobws.solvers.arrays import Doubles
 
 MAX_NODES = {"cut": 24, "spectral": 100, "log-det": 300}
 _GAP = 1e-4

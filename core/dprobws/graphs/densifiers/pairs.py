@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order, connected_components, minimum_spanning_tree
 from scipy.spatial.distance import pdist, squareform
 
-from dprobws.graphs.weights import Doubles
+from dprobws.solvers.arrays import Doubles
 
 
 class Optimum(NamedTuple):
@@ -24,13 +24,16 @@ class Optimum(NamedTuple):
 class Pairs:
     """The pairs within each connected component, in units that keep the programs well scaled.
 
-    Attributes:
-        weights: the graph's own weight on each pair.
-        total: their sum, ``m(G)``.
-        basis: a column for each edge of a maximum spanning forest. It marks the nodes on one side,
-            over the root of that cut's weight. Here a weak bridge counts as much as a strong edge.
-        scales: the programs solve for multiples of these, the root of about the most that a pair
-            can be given. So a weak pair is no smaller in the primal than in the dual.
+    Attributes
+    ----------
+    weights, total
+        The graph's own weight on each pair, and their sum ``m(G)``.
+    basis
+        A column for each edge of a maximum spanning forest: 1 on one side of that edge, over the
+        root of that cut's weight. In this basis a weak bridge counts as much as a strong edge.
+    scales
+        The unit of each pair's unknown: the root of about the most weight that it can be given.
+        A weak pair then has the same magnitude in the primal and in the dual.
     """
 
     def __init__(self, matrix: Doubles, bound: float) -> None:

@@ -9,8 +9,8 @@ from scipy.optimize import Bounds, minimize
 
 from dprobws.errors import ConvergenceError, missing_extra
 from dprobws.graphs.densifiers.pairs import Optimum, Pairs
-from dprobws.graphs.weights import Doubles
 from dprobws.runtime.progress import report
+from dprobws.solvers.arrays import Doubles
 
 _LOG_DET_GAP = 1e-3
 _LOG_DET_STEPS = 3000
@@ -50,7 +50,8 @@ def solve_log_det(pairs: Pairs, strength: float) -> Optimum:
     That is the dual of the paper's program with ``-strength * log det(Z)`` added, and
     ``Z = strength / S``. It is smooth, so a quasi-Newton method stands in for a conic solver.
     """
-    paths, scales = _paths(pairs), pairs.scales**2  # No dual needs the other root here.
+    # This program has no dual variables to balance, so the unit is the most weight, not its root.
+    paths, scales = _paths(pairs), pairs.scales**2
     unit = np.linalg.inv(np.linalg.cholesky(_laplacian(paths, pairs.weights)))
 
     def evaluate(weights: Doubles, floor: float) -> tuple[float, Doubles, Doubles, float]:

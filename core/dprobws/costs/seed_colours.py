@@ -52,7 +52,7 @@ class ObjectColours(NamedTuple):
         return float(signed.sum() / (np.square(offsets).sum() + 1e-6))
 
 
-class LabelColours(NamedTuple):
+class SeedColours(NamedTuple):
     """The colours under each label's seeds, by rank, and those of the whole image."""
 
     listed: SeedList
@@ -64,7 +64,7 @@ class LabelColours(NamedTuple):
     covariance: Colours
 
     @classmethod
-    def of(cls, level: Level, seeds: NDArray[Any]) -> "LabelColours":
+    def of(cls, level: Level, seeds: NDArray[Any]) -> "SeedColours":
         """Seeds in a margin, or where there is no data, count as having the median colour."""
         listed, flat = SeedList.of(seeds), level.features.reshape(len(level.features), -1)
         sample = flat.take(sample_places(flat.shape[1], _SAMPLES, level.valid), 1).T
