@@ -23,7 +23,7 @@ _NO_MODEL = (
 )
 
 
-class Status(Enum):
+class SolveStatus(Enum):
     CURRENT = ""
     PREVIEW = "Preview"
     SOLVING = "Solving…"
@@ -135,17 +135,17 @@ class LiveSolver(QObject):
             cut_out.value if cut_out in used and self.is_current(cut_out) else None,
         )
 
-    def status(self, view: View) -> Status:
+    def status(self, view: View) -> SolveStatus:
         stale = [slot for slot in self.shown.of(view) if not self.is_current(slot)]
         if not stale:
-            return Status.CURRENT
+            return SolveStatus.CURRENT
         if any(self._tasks[slot] in self._failed for slot in stale):
-            return Status.FAILED
+            return SolveStatus.FAILED
         if not self._is_solving:
-            return Status.PAUSED
+            return SolveStatus.PAUSED
         solutions = (self.shown.solutions[variant].value for variant in view.variants)
         previewed = any(solution and solution.is_preview for solution in solutions)
-        return Status.PREVIEW if previewed else Status.SOLVING
+        return SolveStatus.PREVIEW if previewed else SolveStatus.SOLVING
 
     @property
     def _is_solving(self) -> bool:

@@ -22,7 +22,7 @@ from dprobws_app.gui.panels import captions, markers
 from dprobws_app.gui.panels.canvas import Canvas
 from dprobws_app.gui.panels.linked import LinkedSlices
 from dprobws_app.gui.panels.view_menu import ViewButton
-from dprobws_app.gui.solving import Status
+from dprobws_app.gui.solving import SolveStatus
 from dprobws_app.gui.status import reading_text
 from dprobws_app.gui.tools import Tool, Tools
 from dprobws_app.gui.widgets import Note
@@ -70,7 +70,7 @@ class Panel(QFrame):
         column.setSpacing(0)
         column.addLayout(header)
         column.addWidget(self.canvas, 1)
-        self._show_badge(Status.CURRENT)
+        self._show_badge(SolveStatus.CURRENT)
 
         self.canvas.decorate = self._decorate
         self.canvas.reframed.connect(self._reframe)
@@ -105,7 +105,7 @@ class Panel(QFrame):
         wanted = _FrameKey(controller.renderer, view, self.canvas.in_view(), style, sources)
         # The badge comes off only when the pixels of the current result are on screen.
         status = controller.solver.status(self.view)
-        if status is not Status.CURRENT or wanted == self._drawn:
+        if status is not SolveStatus.CURRENT or wanted == self._drawn:
             self._show_badge(status)
         if wanted != self._drawn and not self._drawing:
             self._drawing = True
@@ -145,9 +145,9 @@ class Panel(QFrame):
         self.canvas.image.clear()
         self._controller.failed.emit(error)
 
-    def _show_badge(self, status: Status) -> None:
+    def _show_badge(self, status: SolveStatus) -> None:
         self.badge.setText(status.value)
-        self.badge.setVisible(status is not Status.CURRENT)
+        self.badge.setVisible(status is not SolveStatus.CURRENT)
 
     def _follow_pointer(self) -> None:
         controller = self._controller
