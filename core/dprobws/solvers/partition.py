@@ -56,7 +56,7 @@ def _limit_moments(problem: Problem, mu: float) -> tuple[float, float, float]:
     found, cost = problem.contraction, problem.forest.cost
     free = problem.node_labels == FREE
     edges, orders = list_tight_edges(found, free)
-    tails, heads = found.tight.tails[edges], found.tight.heads[edges]
+    tails, heads = found.tight["tail"][edges], found.tight["head"][edges]
     least, _, log_sum = _excess_sum(
         Graph.from_edges(len(free), tails, heads, orders), problem.node_labels
     )

@@ -143,7 +143,7 @@ class Problem:
 
     @cached_property
     def _attachment(self) -> Attachment:
-        return attach_groups(self.contraction, self.node_labels)
+        return attach_groups(self.contraction.outer, self.node_labels)
 
     @cached_property
     def forest(self) -> Forest:
@@ -177,7 +177,7 @@ class Problem:
 
     def _power_result(self, method: str) -> Result:
         found, attachment, count = self.contraction, self._attachment, len(self.label_ids)
-        is_tied, best = find_ties(found, attachment), attachment.best[: self.graph.node_count]
+        is_tied, best = find_ties(found.outer, attachment), attachment.best[: self.graph.node_count]
         tied = is_tied[: len(best)]
         summary, certain_rows = _certain(best), partial(_one_hot, best, count)
         if not tied.any():

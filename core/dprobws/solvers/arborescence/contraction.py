@@ -1,39 +1,41 @@
-"""Running the contraction that `groups` describes: integer costs, memory and threads."""
+"""Running the contraction that `groups` describes: the scale of costs, memory and threads."""
 
 import math
+from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
-from numba import int64, uint32, uint64
+from numba import int64
 from numpy.typing import NDArray
 
 from dprobws.errors import InputError
 from dprobws.runtime.kernels import kernel
 from dprobws.runtime.memory import require_memory
 from dprobws.runtime.progress import report
-from dprobws.runtime.threads import run_all
+from dprobws.runtime.threads import run_all, run_ranges
 from dprobws.solvers.arborescence.groups import (
+    CHUNK,
+    GROUP,
+    STAGE,
+    TIGHT_EDGE,
     Contraction,
-    InEdges,
-    TightEdges,
-    add_in_edge,
+    Records,
     edges_of,
 )
 from dprobws.solvers.arborescence.heap import ENTRY, WAYS
-from dprobws.solvers.arborescence.search import PATH_ENTRY, Band, Search, search_band, start_band
-from dprobws.solvers.arborescence.tight import COST_BITS, Candidates
-from dprobws.solvers.arrays import Edges, Indices, Offsets, out_edge
-
-STAGE = "Finding minimum forests"
+from dprobws.solvers.arborescence.integer_costs import COST_BITS, IntegerCosts, row_length
+from dprobws.solvers.arborescence.outer import outer_graph
+from dprobws.solvers.arborescence.search import PATH_ENTRY, Cursor, Shared, advance, start_nodes
+from dprobws.solvers.arrays import Edges, Indices, out_edge
 
 _SPARE_BITS = 10
 _BYTES_PER_NODE = 150
 _MAX_EDGES = 10**9
 # Bands do not depend on the number of cores, so neither does the choice among equal forests.
 _NODES_PER_BAND = 2**19
-_NODES_PER_CALL = 2**17
-_HEAP_FACTOR = 3
+_STEPS_PER_CALL = 2**17
+
+Band = tuple[int, int]
 
 
 def contract(edges: Edges, node_labels: Indices) -> Contraction:
@@ -58,39 +60,7 @@ def contract(edges: Edges, node_labels: Indices) -> Contraction:
         bound = needed
 
 
-class _BandOffsets(NamedTuple):
-    """Where each band's share of the arrays begins; the last entry is their length.
-
-    Every band has space for its worst case, since pages that are never touched cost nothing.
-    """
-
-    groups: Offsets
-    edges: Offsets
-    path: Offsets
-    heaps: Offsets
-
-    @classmethod
-    def for_bands(cls, edges: Edges, total: int, bands: list[tuple[int, int]]) -> "_BandOffsets":
-        sizes = np.diff(bands).ravel()
-        listed = np.diff(edges.listed_starts[bands,]).ravel() if len(edges.listed_starts) else 0
-        return cls(
-            np.cumsum([total, *sizes]),
-            np.cumsum([1, *(sizes * (len(edges.shifts) + edges.label_planes) + listed + 1)]),
-            np.cumsum([1, *(sizes + 1)]),
-            np.cumsum([0, *(_HEAP_FACTOR * (sizes + listed) + WAYS)]),
-        )
-
-    def empty_contraction(self, leaders: Indices) -> Contraction:
-        starts, stops, first, enclosing, pairs = np.zeros((5, self.groups[-1]), np.int32)
-        tails, heads, places, following, owners = np.empty((5, self.edges[-1]), np.int32)
-        tight = TightEdges(starts, stops, tails, heads, places)
-        spans = np.stack([self.groups[:-1]] * 2, axis=1)
-        return Contraction(
-            tight, InEdges(first, following, owners), enclosing, pairs, spans, leaders
-        )
-
-
-def _bands(edges: Edges) -> list[tuple[int, int]]:
+def _bands(edges: Edges) -> list[Band]:
     """An even number of ranges of a grid's nodes, and then all nodes."""
     count = edges.node_count
     if not len(edges.shifts) or count == 1:
@@ -100,51 +70,74 @@ def _bands(edges: Edges) -> list[tuple[int, int]]:
 
 
 def _contract_scaled(edges: Edges, node_labels: Indices, scale: float) -> Contraction:
-    count, bands = edges.node_count, _bands(edges)
-    offsets = _BandOffsets.for_bands(edges, len(node_labels), bands)
-    # Set first, since bands read across their borders.
-    leaders = np.arange(len(node_labels), dtype=np.int32)
-    found = offsets.empty_contraction(leaders)
-    entries, rings = np.empty(offsets.heaps[-1], ENTRY), np.empty(count, np.int32)
-    candidates = Candidates(edges, scale, leaders, entries, rings)
-    states, members = np.empty((2, len(node_labels)), np.int32)
-    states[count:] = ~leaders[count:]
-    path = np.empty(offsets.path[-1], PATH_ENTRY)
-    path["start"][offsets.path[:-1] - 1], path["entries"][offsets.path[:-1] - 1] = (
-        offsets.heaps[:-1],
-        0,
+    bands, total = _bands(edges), len(node_labels)
+    last = len(bands) - 1
+    # Each search has ranges of numbers that fit its worst case. Untouched pages cost nothing.
+    sizes = np.diff(bands).ravel()
+    listed = np.diff(edges.listed_starts[bands,]).ravel() if len(edges.listed_starts) else 0
+    planes = len(edges.shifts) + edges.label_planes
+    first_groups = np.cumsum([total, *sizes]).tolist()
+    first_edges = np.cumsum([1, *(sizes * planes + listed + 1)]).tolist()
+    # A node's three numbers and its row of costs lie together, mostly in one line of the cache.
+    # The spare row keeps a lone node's columns strided, or the kernels would compile again.
+    table = np.empty((total + 1, 3 + math.ceil(row_length(edges) / 2)), np.int32)
+    costs = IntegerCosts(edges, scale, table[:, 3:].view(np.int16))
+    shared = Shared(
+        leaders=table[:, 0],
+        states=table[:, 1],
+        next_members=table[:, 2],
+        groups=np.zeros(first_groups[-1], GROUP),
+        tight=np.empty(first_edges[-1], TIGHT_EDGE),
+        part_counts=np.empty(first_groups[-1], np.int32),
+        suspended=np.empty(1 + sizes[:last].sum(), PATH_ENTRY),
+        suspended_entries=np.empty(first_edges[last], ENTRY),
+        crossing=np.zeros(total, bool),
     )
+    run_ranges(partial(start_nodes, costs, shared, node_labels), total, CHUNK, STAGE)
+    cursors = [
+        Cursor(first_groups[index], first_edges[index], 1 + first, first_edges[index])
+        for index, (first, _) in enumerate(bands)
+    ]
+    max_degree = planes + int(np.diff(edges.listed_starts).max(initial=0))
 
-    def run(index: int) -> None:
-        first, stop = bands[index]
-        band = Band(first, stop, np.array([starts[index] for starts in offsets[:3]]))
-        to_visit = np.empty(offsets.edges[index + 1] - offsets.edges[index], np.int32)
-        search = Search(states, members, path, np.empty((stop - first, 2), np.int32), to_visit)
-        if index < max(len(bands) - 1, 1):
-            start_band(candidates, search, found, band, node_labels)
-        for start in range(first, stop, _NODES_PER_CALL):
-            report(STAGE, start / count)
-            search_band(candidates, search, found, band, start, min(start + _NODES_PER_CALL, stop))
-        found.spans[index, 1] = band.cursor[0]
+    def search_band(index: int) -> None:
+        nodes = np.arange(*bands[index], dtype=np.int32)
+        cursors[index] = _search(costs, shared, bands[index], nodes, cursors[index], max_degree)
 
-    run_all(run, range(len(bands) - 1), STAGE)
-    run(len(bands) - 1)
-    _find_outermost(found, states)
-    return found
+    run_all(search_band, range(max(last, 1)), STAGE)
+    if last:
+        # Every suspended group has a path to one of these, so it reaches a seed once they do.
+        origins = np.flatnonzero(shared.crossing).astype(np.int32)
+        largest = max(cursors[index].next_entry - first_edges[index] for index in range(last))
+        cursors[last] = _search(costs, shared, bands[last], origins, cursors[last], largest)
+    spans = np.column_stack([first_groups[:-1], [cursor.next_group for cursor in cursors]])
+    outer = outer_graph(shared, edges.node_count)
+    return Contraction(shared.groups, shared.tight, shared.part_counts, spans, outer)
 
 
-@kernel
-def _find_outermost(found: Contraction, states: Indices) -> None:
-    """Turn each node's leader into its outermost group, and link those groups."""
-    outermost, tight = found.outermost, found.tight
-    groups, count = np.empty(len(outermost) + 1, np.int32), 0
-    for node in range(len(outermost)):
-        leader = uint32(outermost[node])
-        outermost[node] = groups[uint64(count)] = ~states[leader]
-        count += leader == node
-    for group in groups[:count]:
-        for edge in edges_of(tight, group):
-            add_in_edge(found.in_edges, edge, group, outermost[uint32(tight.heads[uint32(edge)])])
+def _search(
+    costs: IntegerCosts, shared: Shared, band: Band, origins: Indices, cursor: Cursor, largest: int
+) -> Cursor:
+    """Run a search to its end. No group that it meets has more than `largest` candidates."""
+    path, entries = np.zeros(1, PATH_ENTRY), np.empty(0, ENTRY)
+    steps = min(_STEPS_PER_CALL, len(shared.tight))
+    while cursor.origins_done < len(origins):
+        report(STAGE, cursor.origins_done / len(origins))
+        stop = int(path["stop"][cursor.length - 1])
+        path = _with_room(path, cursor.length, cursor.length + steps)
+        # A step adds one group's candidates, or at most doubles them all while it melds heaps.
+        entries = _with_room(entries, stop, 2 * (stop + steps) + largest + WAYS)
+        cursor = advance(costs, shared, band, origins, path, entries, cursor, steps, stop + steps)
+    return cursor
+
+
+def _with_room(records: Records, used: int, needed: int) -> Records:
+    """An array of at least the `needed` length that begins with the `used` records."""
+    if needed <= len(records):
+        return records
+    longer = np.empty(2 * needed, records.dtype)
+    longer[:used].view(np.uint8)[:] = records[:used].view(np.uint8)  # Quicker than field by field.
+    return longer
 
 
 @kernel
@@ -163,11 +156,11 @@ def _coarse_tight_cost(edges: Edges, found: Contraction, scale: float) -> float:
 
     Returns 0 if no tight cost was rounded.
     """
-    tight, largest, rounded = found.tight, 0.0, False
+    largest, rounded = 0.0, False
     for group in range(found.spans[-1, 1] - 1, -1, -1):
-        for edge in edges_of(tight, group):
-            tail, place = int64(tight.tails[edge]), int64(tight.places[edge])
-            cost = abs(out_edge(edges, tail, place)[2])
+        for number in edges_of(found.groups, group):
+            edge = found.tight[number]
+            cost = abs(out_edge(edges, int64(edge["tail"]), int64(edge["place"]))[2])
             largest, rounded = max(largest, cost), rounded or cost * scale != np.floor(cost * scale)
         if largest * scale >= 2.0 ** (COST_BITS - _SPARE_BITS):
             return largest

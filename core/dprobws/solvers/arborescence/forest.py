@@ -1,77 +1,103 @@
-"""One minimum in-forest: a choice of one tight edge out of every group of a contraction."""
+"""One minimum in-forest: a choice of one tight edge, its *exit*, out of every group."""
 
 import math
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import int64, uint32, uint64
 
 from dprobws.runtime.kernels import inlined, kernel
 from dprobws.runtime.threads import run_all, run_ranges
-from dprobws.solvers.arborescence.contraction import STAGE
-from dprobws.solvers.arborescence.groups import Contraction, InEdges
-from dprobws.solvers.arrays import Edges, Indices, Offsets, out_edge
+from dprobws.solvers.arborescence.groups import CHUNK, STAGE, Contraction, OuterGraph
+from dprobws.solvers.arrays import FREE, Edges, Indices, Mask, Offsets, out_edge
+from dprobws.solvers.simd.prefetch import LOOK_AHEAD, prefetch
 
-_UNDECIDED, _NO_EXIT = 0, -1
-_NODES_PER_CALL = 2**17
+_UNATTACHED = -2
 
 
 class Attachment(NamedTuple):
-    """A tight edge out of each outermost group, which settles every node's label."""
+    """An exit out of each outermost group, which settles every node's label."""
 
     best: Indices
     """Each node's label, or -1."""
     order: Indices
-    """The seeds, then each group after the one that its exit enters."""
+    """Outer indices: of the nodes that are not free, then of each group after its exit's target."""
     exits: Indices
-    """The tight edge that each group is left by."""
+    """By outer index: the tight edge that the group is left by, or 0."""
+    forks: Mask
+    """By outer index: whether the group's tight edges enter different labels."""
 
 
 class Forest(NamedTuple):
-    exits: Indices
     parents: Indices
     cost: float
 
 
-def attach_groups(found: Contraction, node_labels: Indices) -> Attachment:
+def attach_groups(outer: OuterGraph, node_labels: Indices) -> Attachment:
     """Attach the outermost groups breadth first, which splits a plateau down the middle."""
-    exits, order = np.zeros(len(found.enclosing), np.int32), np.empty(len(node_labels), np.int32)
-    best = np.maximum(node_labels, -1)
-    return Attachment(best, order[: _attach_outermost(found, best, order, exits)], exits)
+    count, fixed = len(outer.groups), np.flatnonzero(node_labels != FREE)
+    labels, order = np.full(count, _UNATTACHED, np.int32), np.empty(count, np.int32)
+    order[: len(fixed)] = outer.indices[fixed]
+    labels[order[: len(fixed)]] = np.maximum(node_labels[fixed], -1)
+    best, exits = np.empty(len(node_labels), np.int32), np.zeros(count, np.int32)
+    attachment = Attachment(best, order, exits, np.zeros(count, bool))
+    _attach_outermost(outer, attachment, labels, len(fixed))
+
+    def label_nodes(start: int, stop: int) -> None:
+        labels.take(outer.indices[start:stop], out=best[start:stop], mode="clip")
+
+    run_ranges(label_nodes, len(best), CHUNK, STAGE)
+    return attachment
 
 
 def expand(edges: Edges, found: Contraction, attachment: Attachment, ends: Offsets) -> Forest:
-    """Choose the edges inside the groups too. `ends` has the parent to give for each terminal."""
-    exits, holders = attachment.exits.copy(), np.zeros(len(found.enclosing), np.int32)
+    """Choose the exits inside the groups too. `ends` has the parent to give for each terminal."""
+    exits, holders = np.zeros((2, len(found.groups)), np.int32)
+    choose = partial(_choose_outermost, found, attachment.exits, exits)
+    run_ranges(choose, len(attachment.exits), CHUNK, STAGE)
     *bands, last = found.spans.tolist()
     for spans in [last], bands:
         run_all(lambda span: _expand(found, exits, holders, *span), spans, STAGE)
     parents, costs = np.empty(edges.node_count, np.int32), []
 
     def follow(start: int, stop: int) -> None:
-        costs.append(_follow_exits(edges, found, exits, ends, parents, start, stop))
+        costs.append(_follow_exits(edges, exits, ends, parents, start, stop))
 
-    run_ranges(follow, edges.node_count, _NODES_PER_CALL, STAGE)
-    return Forest(exits, parents, math.fsum(costs))
+    run_ranges(follow, edges.node_count, CHUNK, STAGE)
+    return Forest(parents, math.fsum(costs))
 
 
 @kernel
-def _attach_outermost(found: Contraction, best: Indices, order: Indices, exits: Indices) -> int:
-    """Fill an `Attachment`'s arrays, and return the length of its order."""
-    tight, outermost = found.tight, found.outermost
-    labels, seed_count = np.empty(len(exits), np.int32), 0
-    for node in range(len(best)):
-        labels[node] = best[node]
-        if best[node] >= 0:
-            order[seed_count], exits[node] = node, _NO_EXIT
-            seed_count += 1
-    count = _attach(found.in_edges, exits, order, seed_count)
-    for group in order[seed_count:count]:
-        head = uint32(tight.heads[uint32(exits[uint32(group)])])
-        labels[uint32(group)] = labels[uint32(outermost[head])]
-    for node in range(len(best)):
-        best[node] = labels[uint32(outermost[node])]
-    return count
+def _attach_outermost(
+    outer: OuterGraph, attachment: Attachment, labels: Indices, count: int
+) -> None:
+    """Extend the attachment's order from its first `count` groups to all, and label them."""
+    links, order = outer.links, attachment.order
+    for done in range(len(order)):
+        coming = uint32(order[uint64(min(done + LOOK_AHEAD, count - 1))])
+        prefetch(links, int64(outer.first_links[coming]))
+        target = uint32(order[uint64(done)])
+        number, label = uint32(outer.first_links[target]), labels[target]
+        while number:
+            link = links[number]
+            owner, number = uint32(link["owner"]), uint32(link["next_link"])
+            if labels[owner] == _UNATTACHED:
+                labels[owner], attachment.exits[owner] = label, link["edge"]
+                order[uint64(count)], count = owner, count + 1
+            elif labels[owner] != label:
+                attachment.forks[owner] = True
+
+
+@kernel
+def _choose_outermost(
+    found: Contraction, chosen: Indices, exits: Indices, start: int, stop: int
+) -> None:
+    """Record the `chosen` edges of a range of outermost groups in `exits`."""
+    for index in range(start, stop):
+        prefetch(found.tight, int64(chosen[min(index + LOOK_AHEAD, stop - 1)]))
+        if chosen[index]:
+            _choose(exits, found.outer.groups[index], found.tight[chosen[index]])
 
 
 @kernel
@@ -81,57 +107,62 @@ def _expand(found: Contraction, exits: Indices, holders: Indices, first: int, st
     The part that holds the tail of a group's exit leaves by that exit, and the other parts attach
     to that one. `holders` caches that part's number, plus 1.
     """
-    tight, queue = found.tight, np.empty(len(found.outermost), np.int32)
+    groups, queue = found.groups, np.empty(len(found.outer.indices), np.int32)
     for number in range(stop - 1, first - 1, -1):
+        # A group's parts mostly made their edges tight just before it did.
+        coming = uint32(max(number - LOOK_AHEAD, first))
+        prefetch(groups, int64(exits[coming]) - 1)
+        for back in range(1, 10, 3):
+            prefetch(found.tight, groups[coming]["start"] - back)
         group = uint32(number)
         if not holders[group]:
-            part = uint32(tight.tails[uint32(exits[group])])
+            part = uint32(exits[group] - 1)
             while part != group:
-                holders[uint32(found.enclosing[part])] = part + 1
-                part = uint32(found.enclosing[part])
-        holder = uint32(holders[group] - 1)
-        exits[holder] = exits[group]
-        if found.pairs[group]:
-            other = uint32(found.pairs[group] ^ holder)
-            exits[other] = tight.starts[other]
-        else:
-            queue[0] = holder
-            _attach(found.in_edges, exits, queue, 1)
+                enclosing = uint32(groups[part]["enclosing"])
+                holders[enclosing], exits[enclosing] = part + 1, exits[group]
+                part = enclosing
+        queue[0] = groups[uint32(holders[group] - 1)]["in_edge"]
+        _attach_parts(found, exits, queue, found.part_counts[group])
+
+
+@inlined
+def _attach_parts(found: Contraction, exits: Indices, queue: Indices, part_count: int) -> None:
+    """Choose the exits of a group's parts breadth first. The queue holds lists of in-edges."""
+    count = 1
+    for done in range(part_count):
+        number = uint32(queue[uint64(done)])
+        while number:
+            edge = found.tight[number]
+            owner, number = uint32(edge["owner"]), uint32(edge["next_in_edge"])
+            if not exits[owner]:
+                _choose(exits, owner, edge)
+                if count + 1 == part_count:
+                    return
+                queue[uint64(count)] = in_edge = found.groups[owner]["in_edge"]
+                prefetch(found.tight, int64(in_edge))
+                count += 1
+
+
+@inlined
+def _choose(exits: Indices, group: int, edge: Any) -> None:
+    """Let a group leave by a tight edge.
+
+    `exits` has 1 plus the edge's tail for a merged group, and 1 plus its place for a node.
+    """
+    exits[uint32(group)] = edge["tail"] + 1
+    exits[uint32(edge["tail"])] = edge["place"] + 1
 
 
 @kernel
 def _follow_exits(
-    edges: Edges,
-    found: Contraction,
-    exits: Indices,
-    ends: Offsets,
-    parents: Indices,
-    start: int,
-    stop: int,
+    edges: Edges, exits: Indices, ends: Offsets, parents: Indices, start: int, stop: int
 ) -> float:
     """Fill the parents of a range of nodes, and return the cost of their edges."""
     total = 0.0
     for node in range(start, stop):
         parents[node] = -1
-        if exits[node] > 0:
-            place = int64(found.tight.places[uint32(exits[node])])
-            _, head, cost = out_edge(edges, node, place)
+        if exits[node]:
+            _, head, cost = out_edge(edges, node, exits[node] - 1)
             parents[node] = head if head < edges.node_count else ends[head - edges.node_count]
             total += cost
     return total
-
-
-@inlined
-def _attach(in_edges: InEdges, exits: Indices, queue: Indices, stop: int) -> int:
-    """Give an exit to each group that can reach those in the queue; return its new length."""
-    done = 0
-    while done < stop:
-        edge = uint32(in_edges.first[uint32(queue[uint64(done)])])
-        done += 1
-        while edge:
-            owner = uint32(in_edges.owners[edge])
-            if exits[owner] == _UNDECIDED:
-                exits[owner], queue[uint64(stop)] = edge, owner
-                stop += 1
-            edge = uint32(in_edges.following[edge])
-    return stop

@@ -9,55 +9,68 @@ Nodes are the first groups, and a group's number is below that of any that holds
 groups and tight edges in ranges of their own, so both have gaps. No tight edge has number 0.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 from numba import uint32
+from numpy.typing import NDArray
 
 from dprobws.runtime.kernels import inlined
 from dprobws.solvers.arrays import Indices, Offsets
 
+STAGE = "Finding minimum forests"
+CHUNK = 2**17
 
-class TightEdges(NamedTuple):
-    starts: Indices
-    stops: Indices
-    """With `starts`, the range of edges that each group made tight."""
-    tails: Indices
-    heads: Indices
-    places: Indices
-    """Where `out_edge` has each edge."""
+# Kernels jump from record to record, so separate arrays would each miss the cache.
+Records = NDArray[Any]
+
+GROUP = np.dtype(
+    [
+        ("start", "i4"),  # With `stop`, the range of the edges that it made tight.
+        ("stop", "i4"),
+        ("enclosing", "i4"),  # The group that it merged into, or 0.
+        ("in_edge", "i4"),  # The first tight edge into it from the other parts of that, or 0.
+    ]
+)
+TIGHT_EDGE = np.dtype(
+    [
+        ("tail", "i4"),
+        ("head", "i4"),
+        ("place", "i4"),  # Where `out_edge` has it.
+        ("owner", "i4"),  # The group that made it tight.
+        ("next_in_edge", "i4"),  # The next tight edge into the same part, or 0.
+    ]
+)
+# A tight edge of an outermost group, with that group's outer index.
+LINK = np.dtype([("edge", "i4"), ("owner", "i4"), ("next_link", "i4")])
 
 
-class InEdges(NamedTuple):
-    """Linked lists, which end at 0, of the tight edges into each group from its siblings."""
+class OuterGraph(NamedTuple):
+    """The outermost groups, each under an *outer index*, and their tight edges.
 
-    first: Indices
-    following: Indices
-    owners: Indices
+    Outer indices have no gaps, so that this graph is small enough to be searched in the cache.
+    """
+
+    indices: Indices
+    """For each node, the outer index of the group that holds it."""
+    groups: Indices
+    """The group at each outer index."""
+    first_links: Indices
+    """By outer index: where the list of the links into the group begins. Lists end at 0."""
+    links: Records
 
 
 class Contraction(NamedTuple):
-    tight: TightEdges
-    in_edges: InEdges
-    """Left empty for the parts of a pair."""
-    enclosing: Indices
-    """The group that each group merged into, or 0."""
-    pairs: Indices
-    """For a group of just two parts, the exclusive or of their numbers; else 0."""
+    groups: Records
+    tight: Records
+    part_counts: Indices
+    """For each merged group, the number of groups that merged into it."""
     spans: Offsets
     """The ranges of merged groups. Those of the last may hold those of any other."""
-    outermost: Indices
-    """The outermost group that holds each node."""
+    outer: OuterGraph
 
 
 @inlined
-def edges_of(tight: TightEdges, group: int) -> range:
+def edges_of(groups: Records, group: int) -> range:
     """The numbers of the edges that a group made tight."""
-    return range(tight.starts[uint32(group)], tight.stops[uint32(group)])
-
-
-@inlined
-def add_in_edge(in_edges: InEdges, edge: int, owner: int, target: int) -> None:
-    """Record that the group `owner` has a tight edge into the group `target`."""
-    at, into = uint32(edge), uint32(target)
-    in_edges.following[at], in_edges.owners[at] = in_edges.first[into], owner
-    in_edges.first[into] = edge
+    return range(groups[uint32(group)]["start"], groups[uint32(group)]["stop"])

@@ -27,20 +27,21 @@ def list_tight_edges(found: Contraction, wanted: Mask) -> tuple[Indices, Indices
 
     The nodes of an outermost group are all wanted, or none.
     """
-    tight, depths = found.tight, np.zeros(len(found.enclosing), np.int32)
-    edges, orders = np.empty(len(tight.tails), np.int32), np.empty(len(tight.tails), np.int32)
+    tight, depths = found.tight, np.zeros(len(found.groups), np.int32)
+    edges, orders = np.empty(len(tight), np.int32), np.empty(len(tight), np.int32)
     count = 0
     for span in range(len(found.spans) - 1, -2, -1):
         first, stop = (
             (found.spans[span, 0], found.spans[span, 1]) if span >= 0 else (0, len(wanted))
         )
         for group in range(stop - 1, first - 1, -1):
-            start = uint32(tight.starts[uint64(group)])
-            if start and wanted[uint32(tight.tails[start])]:
-                depths[group] = depths[found.enclosing[group]] + 1 if found.enclosing[group] else 0
-                for edge in edges_of(tight, group):
+            start = uint32(found.groups[uint64(group)]["start"])
+            if start and wanted[uint32(tight[start]["tail"])]:
+                enclosing = found.groups[group]["enclosing"]
+                depths[group] = depths[enclosing] + 1 if enclosing else 0
+                for edge in edges_of(found.groups, group):
                     edges[count], orders[count] = edge, depths[group]
                     count += 1
     for at in range(count):
-        orders[at] = depths[tight.tails[edges[at]]] - orders[at]
+        orders[at] = depths[tight[edges[at]]["tail"]] - orders[at]
     return edges[:count], orders[:count]

@@ -18,7 +18,7 @@ from dprobws.graph import Graph, step_slices
 from dprobws.runtime.kernels import kernel
 from dprobws.solvers.absorption import AbsorptionSolver
 from dprobws.solvers.arborescence.forest import Attachment
-from dprobws.solvers.arborescence.groups import Contraction, edges_of
+from dprobws.solvers.arborescence.groups import Contraction, OuterGraph, edges_of
 from dprobws.solvers.arborescence.orders import list_tight_edges, separating_mu
 from dprobws.solvers.arborescence.root_counts import root_counts
 from dprobws.solvers.arrays import FREE, Doubles, Indices, Mask, Numbers, free_then_seeds
@@ -41,30 +41,24 @@ class TieProblem(NamedTuple):
 
 
 @kernel
-def find_ties(found: Contraction, attachment: Attachment) -> Mask:
+def find_ties(outer: OuterGraph, attachment: Attachment) -> Mask:
     """The nodes from which tight edges lead to more than one label."""
-    tight, best, in_edges = found.tight, attachment.best, found.in_edges
-    tied, stack = np.zeros(len(found.enclosing), np.bool_), np.empty(len(best) + 1, np.int32)
-    waiting = 0
-    for group in range(len(tied)):
-        if attachment.exits[group] > 0 and len(edges_of(tight, group)) > 1:
-            for edge in edges_of(tight, group):
-                tied[group] |= best[uint32(tight.tails[edge])] != best[uint32(tight.heads[edge])]
-            stack[waiting] = group
-            waiting += tied[group]
-    if not waiting:
-        return tied[: len(best)]
+    count = len(outer.groups)
+    tied, stack, waiting = np.empty(count, np.bool_), np.empty(count + 1, np.int32), 0
+    for index in range(count):
+        tied[index], stack[waiting] = attachment.forks[index], index
+        waiting += tied[index]
     while waiting:
         waiting -= 1
-        edge = in_edges.first[stack[waiting]]
-        while edge:
-            if not tied[in_edges.owners[edge]]:
-                tied[in_edges.owners[edge]], stack[waiting] = True, in_edges.owners[edge]
+        number = outer.first_links[stack[waiting]]
+        while number:
+            owner, number = outer.links[number]["owner"], outer.links[number]["next_link"]
+            if not tied[owner]:
+                tied[owner], stack[waiting] = True, owner
                 waiting += 1
-            edge = in_edges.following[edge]
-    tied_nodes = np.empty(len(best), np.bool_)
-    for node in range(len(best)):
-        tied_nodes[node] = tied[uint32(found.outermost[node])]
+    tied_nodes = np.empty(len(outer.indices), np.bool_)
+    for node in range(len(tied_nodes)):
+        tied_nodes[node] = tied[uint32(outer.indices[node])]
     return tied_nodes
 
 
@@ -73,25 +67,25 @@ def pose_ties(
 ) -> TieProblem:
     """The problem that settles the ties. Its other nodes are seeds of the labels that they have."""
     tight, members = found.tight, np.flatnonzero(tied).astype(np.int32)
-    deciders = _find_deciders(found, attachment, tied, members)
+    deciders = _find_deciders(found, attachment.order, members)
     nodes = members[deciders == members]
     units, edges, unit_count = _list_exits(found, nodes)
     # No tight edge leads to a node that reaches no seed, so any label serves there.
     node_labels = np.maximum(attachment.best, 0)
     node_labels[members] = FREE
     is_planar = fits_grid(graph, node_labels)
-    weights, mu = root_counts(found, nodes, tight.tails[edges], is_planar), 1.0
+    weights, mu = root_counts(found, nodes, tight["tail"][edges], is_planar), 1.0
     if np.isnan(weights).any():
         wanted = np.zeros(len(tied), bool)
         wanted[nodes] = True
         edges, costs = list_tight_edges(found, wanted)
         units, unit_count = np.arange(len(nodes), dtype=np.int32), len(nodes)
-        mu = separating_mu(tight.tails[edges])
+        mu = separating_mu(tight["tail"][edges])
     else:
         costs = -np.log(weights)
         if unit_count > _SMALL_SHARE * len(tied):
             # On a grid, merged groups become deep basins, which suit neither multigrid nor float32.
-            is_plateau = not found.enclosing[members].any()
+            is_plateau = not found.groups["enclosing"][members].any()
             if is_planar or (is_plateau and len(graph.shape) == 3):
                 grid = _on_grid(graph, found, members, edges, weights)
                 solver = AbsorptionSolver(grid, node_labels, label_count, tries_single=is_plateau)
@@ -100,7 +94,7 @@ def pose_ties(
     places = node_labels + unit_count
     places[nodes] = units
     places[members] = places[deciders]
-    tails, heads = places[tight.tails[edges]], places[tight.heads[edges]]
+    tails, heads = places[tight["tail"][edges]], places[tight["head"][edges]]
     kept = tails != heads
     ties = Graph.from_edges(unit_count + label_count, tails[kept], heads[kept], costs[kept])
     node_labels = free_then_seeds(unit_count, label_count)
@@ -119,11 +113,11 @@ def _on_grid(
     planes = np.full((grid_planes + label_planes, graph.node_count), math.inf)
     exits = _list_exits(found, members)[1]
     costs = _exit_costs(found, members, exits, edges, weights)
-    tails, heads, places = (part[exits] for part in found.tight[2:])
+    tails, heads, places = (found.tight[name][exits] for name in ("tail", "head", "place"))
     listed = places >= len(planes)
     planes[places[~listed], tails[~listed]] = costs[~listed]
     grid_costs = planes[:grid_planes].reshape(graph.grid_costs.shape)
-    groups = found.outermost[: graph.node_count].reshape(graph.shape)
+    groups = found.outer.indices[: graph.node_count].reshape(graph.shape)
     for plane, (at_tails, at_heads) in zip(grid_costs, map(step_slices, graph.steps), strict=True):
         np.putmask(plane[at_tails], groups[at_tails] == groups[at_heads], 0)
     label_edges = graph.label_edges._replace(costs=planes[grid_planes:])
@@ -136,17 +130,22 @@ def _exit_costs(
     found: Contraction, members: Indices, exits: Indices, edges: Indices, weights: Doubles
 ) -> Doubles:
     """The costs of the members' `exits`, among which are `edges` in the same order."""
-    sizes, costs = np.zeros(len(found.enclosing), np.int32), np.zeros(len(exits))
+    outer, costs = found.outer, np.zeros(len(exits))
+    sizes = np.zeros(len(outer.groups), np.int32)
     for node in members:
-        sizes[found.outermost[node]] += 1
+        sizes[outer.indices[node]] += 1
     at = weighed = 0
     while at < len(exits):
-        group = found.outermost[found.tight.tails[exits[at]]]
-        count = len(edges_of(found.tight, group))
+        index = outer.indices[found.tight[exits[at]]["tail"]]
+        count = len(edges_of(found.groups, outer.groups[index]))
         is_weighed = weighed < len(edges) and edges[weighed] == exits[at]
-        if sizes[group] > 1:
-            own = weights[weighed : weighed + count] if is_weighed else np.ones(1)
-            costs[at : at + count] = np.log(sizes[group] * own.sum() / _EXIT_WEIGHT / own)
+        if sizes[index] > 1:
+            total = 0.0
+            for offset in range(count):
+                costs[at + offset] = weights[weighed + offset] if is_weighed else 1.0
+                total += costs[at + offset]
+            for position in range(at, at + count):
+                costs[position] = np.log(sizes[index] * total / _EXIT_WEIGHT / costs[position])
         at, weighed = at + count, weighed + count * is_weighed
     return costs
 
@@ -154,34 +153,35 @@ def _exit_costs(
 @kernel
 def _list_exits(found: Contraction, nodes: Indices) -> tuple[Indices, Indices, int]:
     """Number the outermost groups of the nodes: each node's number, their exits, and the count."""
-    numbers, units = np.zeros(len(found.enclosing), np.int32), np.empty(len(nodes), np.int32)
-    edges, edge_count, unit_count = np.empty(len(found.tight.tails), np.int32), 0, 0
+    outer, edge_count, unit_count = found.outer, 0, 0
+    numbers, units = np.zeros(len(outer.groups), np.int32), np.empty(len(nodes), np.int32)
+    edges = np.empty(len(outer.links), np.int32)
     for at, node in enumerate(nodes):
-        group = uint32(found.outermost[node])
-        if not numbers[group]:
-            numbers[group] = unit_count = unit_count + 1
-            for edge in edges_of(found.tight, group):
+        index = uint32(outer.indices[node])
+        if not numbers[index]:
+            numbers[index] = unit_count = unit_count + 1
+            for edge in edges_of(found.groups, outer.groups[index]):
                 edges[edge_count] = edge
                 edge_count += 1
-        units[at] = numbers[group] - 1
+        units[at] = numbers[index] - 1
     return units, edges[:edge_count], unit_count
 
 
 @kernel
-def _find_deciders(
-    found: Contraction, attachment: Attachment, tied: Mask, members: Indices
-) -> Indices:
+def _find_deciders(found: Contraction, order: Indices, members: Indices) -> Indices:
     """For each tied node, the node whose shares it has: a group with one exit has its head's."""
-    tight, deciders = found.tight, np.empty(len(members), np.int32)
-    followed = np.empty(len(found.enclosing), np.int32)
-    for group in attachment.order:
-        start = uint32(tight.starts[uint32(group)])
-        if start and tied[uint32(tight.tails[start])]:
-            followed[group], head = -1, tight.heads[start]
-            if len(edges_of(tight, group)) == 1:
-                onward = followed[found.outermost[head]]
-                followed[group] = head if onward < 0 else onward
+    outer, deciders = found.outer, np.empty(len(members), np.int32)
+    is_tied, followed = np.zeros(len(order), np.bool_), np.empty(len(order), np.int32)
+    for node in members:
+        is_tied[outer.indices[node]] = True
+    for index in order:
+        if is_tied[uint32(index)]:
+            group, followed[index] = found.groups[outer.groups[index]], -1
+            if group["stop"] - group["start"] == 1:
+                head = found.tight[group["start"]]["head"]
+                onward = followed[outer.indices[head]]
+                followed[index] = head if onward < 0 else onward
     for at, node in enumerate(members):
-        onward = followed[found.outermost[node]]
+        onward = followed[outer.indices[node]]
         deciders[at] = node if onward < 0 else onward
     return deciders

@@ -48,7 +48,7 @@ def root_counts(found: Contraction, members: Indices, roots: Indices, is_planar:
 
     `members` are all the nodes of those groups.
     """
-    count = len(found.enclosing)
+    count = len(found.groups)
     nesting = _Nesting._make([*np.zeros((5, count), np.int32), np.empty(count)])
     _link_parts(found, nesting, members)
 
@@ -76,8 +76,8 @@ def _link_parts(found: Contraction, nesting: _Nesting, members: Indices) -> None
     """List the parts of every group that holds one of the members."""
     for node in members:
         part = uint32(node)
-        while found.enclosing[part]:
-            group = uint32(found.enclosing[part])
+        while found.groups[part]["enclosing"]:
+            group = uint32(found.groups[part]["enclosing"])
             nesting.next_part[part], nesting.first_part[group] = nesting.first_part[group], part
             nesting.positions[part] = nesting.part_counts[group]
             nesting.part_counts[group] += 1
@@ -102,9 +102,9 @@ def _solve_small_groups(found: Contraction, nesting: _Nesting, first: int, stop:
             for tail in range(size - 1, -1, -1):
                 for head in range(size):
                     matrix[tail, head] = 0
-                for edge in edges_of(tight, part):
-                    head = positions[_find(nesting, tight.heads[uint32(edge)])[0]]
-                    matrix[tail, head] += _find(nesting, tight.tails[uint32(edge)])[1]
+                for edge in edges_of(found.groups, part):
+                    head = positions[_find(nesting, tight[uint32(edge)]["head"])[0]]
+                    matrix[tail, head] += _find(nesting, tight[uint32(edge)]["tail"])[1]
                 part = int64(nesting.next_part[part])
             solve_dense(matrix, size, result)
             _unite_parts(nesting, group, result)
@@ -125,14 +125,14 @@ def _list_rates(
     tight, size = found.tight, nesting.part_counts[group]
     part, count = int64(nesting.first_part[group]), 0
     for _ in range(size):
-        part, count = int64(nesting.next_part[part]), count + len(edges_of(tight, part))
+        part, count = int64(nesting.next_part[part]), count + len(edges_of(found.groups, part))
     tails, heads, rates = np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count)
     part = int64(nesting.first_part[group])
     for tail in range(size - 1, -1, -1):
-        for edge in edges_of(tight, part):
+        for edge in edges_of(found.groups, part):
             count -= 1
-            tails[count], rates[count] = tail, _find(nesting, tight.tails[edge])[1]
-            heads[count] = nesting.positions[_find(nesting, tight.heads[edge])[0]]
+            tails[count], rates[count] = tail, _find(nesting, tight[edge]["tail"])[1]
+            heads[count] = nesting.positions[_find(nesting, tight[edge]["head"])[0]]
         part = int64(nesting.next_part[part])
     return tails, heads, rates
 

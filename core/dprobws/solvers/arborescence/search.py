@@ -1,170 +1,259 @@
 """Tarjan's (1977) contraction: a depth-first search along tight edges that merges closed cycles.
 
 Strongly connected components are found on the search path (Gabow, 2000). Threads first search
-*bands*, which are ranges of nodes. A path that would leave its band is suspended, and a last search
-over all nodes resumes those that remain. A group is represented by one of its nodes, its *leader*.
+*bands*, which are ranges of nodes. A component that can go on only outside its band is *suspended*,
+and a last search resumes it if need be. A group is represented by one of its nodes, its *leader*.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import int64, uint32, uint64
 
 from dprobws.runtime.kernels import inlined, kernel
-from dprobws.solvers.arborescence.groups import Contraction, add_in_edge, edges_of
-from dprobws.solvers.arborescence.heap import Heap, Records, close_gap, empty_heap, meld
+from dprobws.solvers.arborescence.groups import Records
+from dprobws.solvers.arborescence.integer_costs import IntegerCosts, fill_row
 from dprobws.solvers.arborescence.tight import (
-    Candidates,
-    push_node_edges,
-    tighten_group,
+    CANDIDATE_FIELDS,
+    MAX_SCANS,
+    NO_LIMIT,
+    meld_heaps,
+    move_candidates,
+    tighten_by_heap,
+    tighten_by_scan,
     tighten_node,
 )
-from dprobws.solvers.arrays import FREE, Indices, Offsets
+from dprobws.solvers.arrays import FREE, Indices, Mask
+from dprobws.solvers.simd.prefetch import prefetch
 
+# A group on the path. Its *position* is its index there, and positions start at 1.
 PATH_ENTRY = np.dtype(
-    [(name, "i4") for name in ("group", "leader", "size", "entries", "limiting")]
-    + [("start", "i8"), ("offset", "i8"), ("limit", "i8")]
+    [
+        *CANDIDATE_FIELDS,
+        ("group", "i4"),
+        ("size", "i4"),  # In nodes.
+        ("entered_by", "i4"),  # The tight edge that led the search here.
+        ("in_edge", "i4"),  # The start of a list of the other tight edges that have led here.
+        ("next_edge", "i4"),  # With `stop_edge`, the tight edges that are still to be followed.
+        ("stop_edge", "i4"),
+        ("earlier_active", "i4"),  # The last position before it that has edges to follow.
+        ("earlier_root", "i4"),  # At a component's first position: that of the one before.
+    ]
 )
-_UNSEEN = 2**31 - 1
+# A new node asks for the memory of the nodes this far away, which the search may reach soon.
+_PREFETCHED_MOVES = 3
 
 
-class Search(NamedTuple):
+class Shared(NamedTuple):
+    """What all searches share."""
+
+    leaders: Indices
     states: Indices
-    """A leader's place on the path; ``~group`` once its group is known to reach a seed."""
+    """By leader: 0 if unseen; its position on the path; the node count plus its index in
+    `suspended`; or ``~group`` once that is known to reach a seed."""
     next_members: Indices
     """Links each group's nodes in a ring."""
-    path: Records
-    cycles: Indices
-    """``[cycle]``: where a strongly connected stretch of the path, and its heads, begin."""
-    heads_to_visit: Indices
+    groups: Records
+    tight: Records
+    part_counts: Indices
+    """With `groups` and `tight`, as in `Contraction`."""
+    suspended: Records
+    """The path entries of the suspended groups, from index 1 on."""
+    suspended_entries: Records
+    """Their candidates."""
+    crossing: Mask
+    """Marks the leaders of the groups whose tight edges led out of their band."""
 
 
-class Band(NamedTuple):
-    first: int
-    stop: int
-    cursor: Offsets
-    """The band's next group, its next tight edge, and where its path begins."""
+class Cursor(NamedTuple):
+    """Where a search stands. It begins with the next free index in four of the shared arrays."""
+
+    next_group: int
+    next_edge: int
+    next_suspended: int
+    next_entry: int
+    origins_done: int = 0
+    length: int = 1
+    """The position after the path's last."""
+    root: int = 0
+    """The first position of the last strongly connected component."""
+    active: int = 0
+    """The last position that has tight edges to follow."""
+    blocked: int = 0
+    """Tight edges lead out of the band from every position up to this one."""
 
 
 @kernel
-def start_band(
-    candidates: Candidates, search: Search, found: Contraction, band: Band, node_labels: Indices
+def start_nodes(
+    costs: IntegerCosts, shared: Shared, node_labels: Indices, start: int, stop: int
 ) -> None:
-    """Make every node a group of its own."""
-    count = band.cursor[1]
-    for node in range(band.first, band.stop):
-        search.next_members[node], search.states[node] = node, ~node
-        if node_labels[node] == FREE:
-            search.states[node] = _UNSEEN
-            count = tighten_node(candidates, found.tight, node, count)
-    band.cursor[1] = count
+    """Make each of a range of nodes a group of its own."""
+    for node in range(start, stop):
+        at = uint64(node)
+        shared.leaders[at] = shared.next_members[at] = node
+        shared.states[at] = 0 if node_labels[at] == FREE else ~node
+        if node < costs.edges.node_count:
+            fill_row(costs, node)
 
 
 @kernel
-def search_band(
-    candidates: Candidates, search: Search, found: Contraction, band: Band, first: int, stop: int
-) -> None:
-    """From each of these nodes, follow tight edges and merge closed cycles until a seed."""
-    states, _, path, cycles, to_visit = search
-    tight, node_count = found.tight, candidates.edges.node_count
-    may_suspend = band.stop - band.first < node_count
-    groups, edge_count, base = band.cursor[0], band.cursor[1], band.cursor[2]
-    for origin in range(first, stop):
-        if states[uint32(candidates.leaders[uint64(origin)])] < 0:
+def advance(
+    costs: IntegerCosts,
+    shared: Shared,
+    band: tuple[int, int],
+    origins: Indices,
+    path: Records,
+    entries: Records,
+    cursor: Cursor,
+    steps: int,
+    max_stop: int,
+) -> Cursor:
+    """From each of the `origins`, follow tight edges and merge closed cycles until a seed.
+
+    Stops early after a number of `steps`, or once the candidates pass `max_stop`.
+    """
+    leaders, states, groups, tight = shared.leaders, shared.states, shared.groups, shared.tight
+    next_group, next_edge, next_suspended, next_entry, done, length, root, active, blocked = cursor
+    (first, stop), node_count = band, costs.edges.node_count
+    may_suspend = stop - first < node_count
+    for _ in range(steps):
+        if active < root <= blocked:
+            # The last component has no edge left to follow in this band: suspend it.
+            for position in range(root, length):
+                shared.suspended[uint64(next_suspended)] = path[uint64(position)]
+                here = shared.suspended[uint64(next_suspended)]
+                move_candidates(here, entries, shared.suspended_entries, next_entry)
+                states[uint32(here["leader"])] = node_count + next_suspended
+                next_suspended, next_entry = next_suspended + 1, here["stop"]
+            length, blocked, root = root, root - 1, int64(path[uint64(root)]["earlier_root"])
             continue
-        length, cycle, waiting, to_visit[0] = base, -1, 1, origin
-        while True:
-            if cycle < 0 or waiting > cycles[uint64(cycle), 1]:
-                waiting -= 1
-                head = uint32(to_visit[uint64(waiting)])
-                leader = int64(candidates.leaders[head])
-                is_known = band.first <= head < band.stop or head >= node_count
-                state = states[uint64(leader)] if is_known else 0
-                if state < 0:
-                    for place in range(base, length):
-                        here = path[uint64(place)]
-                        states[uint32(here["leader"])] = ~here["group"]
-                    break
-                if state == _UNSEEN:
-                    group, size, heap = leader, 1, empty_heap(_end_of_heaps(path, length))
-                elif state >= base:
-                    while cycles[uint64(cycle), 0] > state:
-                        cycle -= 1
-                    continue
-                elif may_suspend:
-                    base = length
-                    break
-                else:
-                    suspended, heap = path[state], empty_heap(_end_of_heaps(path, length))
-                    group, size = int64(suspended["group"]), int64(suspended["size"])
-                    heap = meld(candidates.entries, candidates.rings, heap, _heap_of(suspended))
-                cycle += 1
-                cycles[uint64(cycle), 0], cycles[uint64(cycle), 1] = length, waiting
+
+        if active < root:
+            # No tight edge leaves the last component: merge it.
+            here, group, length_before, length = path[uint64(root)], next_group, length, root
+            groups[uint64(group)]["start"] = next_edge
+            next_edge = _merge(shared, path, entries, root, length_before, group, next_edge)
+            groups[uint64(group)]["stop"], next_group = next_edge, group + 1
+        else:
+            owner = path[uint64(active)]
+            if active:
+                edge = int64(owner["next_edge"])
+                owner["next_edge"], earlier = edge + 1, int64(owner["earlier_active"])
+                active = active if edge + 1 < owner["stop_edge"] else earlier
+                head = int64(tight[uint64(edge)]["head"])
+                tight[uint64(edge)]["owner"] = owner["group"]
             else:
-                group, start = groups, int64(cycles[uint64(cycle), 0])
-                leader, heap, size = _merge(candidates, search, found, group, start, length)
-                heap = tighten_group(candidates, heap, tight, group, edge_count)
-                groups, length = groups + 1, start
-                edge_count = int64(tight.stops[uint64(group)])
-            here = path[uint64(length)]
-            here["group"], here["leader"], here["size"] = group, leader, size
-            here["start"], here["entries"], here["offset"] = heap[:3]
-            here["limit"], here["limiting"] = heap[3:]
-            states[uint64(leader)] = length
-            length += 1
-            for edge in edges_of(tight, group):
-                to_visit[uint64(waiting)] = tight.heads[uint64(edge)]
-                waiting += 1
-    band.cursor[0], band.cursor[1], band.cursor[2] = groups, edge_count, base
+                # The path is empty: start from the next origin that needs a search.
+                while done < len(origins):
+                    state = int64(states[uint32(leaders[uint32(origins[uint64(done)])])])
+                    if (state == 0) | (state > 0) & (not may_suspend):
+                        break
+                    done += 1
+                if done == len(origins):
+                    break
+                edge, head = 0, int64(origins[uint64(done)])
+
+            state = int64(states[uint32(leaders[uint64(head)])])
+            is_foreign = (uint64(head - first) >= uint64(stop - first)) & (head < node_count)
+            if may_suspend & (is_foreign | (state > node_count)):
+                shared.crossing[uint32(owner["leader"])] |= is_foreign
+                blocked = length - 1
+                continue
+            if state < 0:
+                # The head reaches a seed, and so does the whole path.
+                for position in range(1, length):
+                    here = path[uint64(position)]
+                    states[uint32(here["leader"])] = ~here["group"]
+                length, root, active, blocked = 1, 0, 0, 0
+                continue
+            if 0 < state <= node_count:
+                # The head is on the path, which is strongly connected from there on.
+                target = path[uint64(state)]
+                tight[uint64(edge)]["next_in_edge"], target["in_edge"] = target["in_edge"], edge
+                while root > state:
+                    root = int64(path[uint64(root)]["earlier_root"])
+                continue
+
+            # The head is suspended or unseen: add it to the path as a new component.
+            here, start = path[uint64(length)], path[uint64(length - 1)]["stop"]
+            if state:
+                path[uint64(length)] = shared.suspended[uint64(state - node_count)]
+                move_candidates(here, shared.suspended_entries, entries, start)
+                group = int64(here["group"])
+            else:
+                for plane in range(len(costs.edges.shifts)):
+                    prefetch(leaders, head + _PREFETCHED_MOVES * costs.edges.shifts[plane])
+                group, here["leader"], here["size"], here["start"] = head, head, 1, start
+                groups[uint64(group)]["start"] = next_edge
+                next_edge = tighten_node(costs, entries, here, tight, next_edge)
+                groups[uint64(group)]["stop"] = next_edge
+            here["entered_by"], here["earlier_root"], root = edge, root, length
+
+        record = groups[uint64(group)]
+        here["next_edge"], here["stop_edge"] = record["start"], record["stop"]
+        here["group"], here["in_edge"], here["earlier_active"] = group, 0, active
+        states[uint32(here["leader"])] = active = length
+        length += 1
+        if here["stop"] > max_stop:
+            break
+    return Cursor(
+        next_group, next_edge, next_suspended, next_entry, done, length, root, active, blocked
+    )
+
+
+@inlined
+def group_of(shared: Shared, node_count: int, leader: int) -> int:
+    """A leader's group, once all searches are over."""
+    state = shared.states[uint32(leader)]
+    return ~state if state < 0 else shared.suspended[uint64(state - node_count)]["group"]
 
 
 @inlined
 def _merge(
-    candidates: Candidates, search: Search, found: Contraction, group: int, first: int, stop: int
-) -> tuple[int, Heap, int]:
-    """Make one group of a stretch of the path. Its largest part's leader leads it."""
-    parts, leaders, tight = search.path[first:stop], candidates.leaders, found.tight
-    if len(parts) == 2:
-        found.pairs[group] = parts[0]["group"] ^ parts[1]["group"]
-    else:
-        for part in parts:
-            for edge in edges_of(tight, part["group"]):
-                place = search.states[leaders[tight.heads[edge]]]
-                add_in_edge(found.in_edges, edge, part["group"], search.path[place]["group"])
-    largest, size = 0, 0
-    for part in parts:
-        largest, size = (
-            max(largest, int64(part["size"]) << 32 | part["leader"]),
-            size + part["size"],
-        )
-    leader, ring = uint32(largest), search.next_members
-    for part in parts:
-        found.enclosing[uint32(part["group"])] = group
+    shared: Shared,
+    path: Records,
+    entries: Records,
+    first: int,
+    stop: int,
+    group: int,
+    next_edge: int,
+) -> int:
+    """Make one group of a stretch of the path, and number its tight edges from `next_edge`.
+
+    It takes the first part's position and the largest part's leader. Returns the next number.
+    """
+    leaders, ring = shared.leaders, shared.next_members
+    groups, merged = shared.groups, path[uint64(first)]
+    largest, size, depth, limit = 0, 0, 0, NO_LIMIT
+    for position in range(first, stop):
+        part = path[uint64(position)]
+        largest = max(largest, int64(part["size"]) << 32 | part["leader"])
+        size, depth = size + part["size"], max(depth, part["depth"] + 1)
+        limit = min(limit, part["limit"])
+    leader = uint32(largest)
+    for position in range(first, stop):
+        part = path[uint64(position)]
+        record = groups[uint32(part["group"])]
+        record["enclosing"], record["in_edge"] = group, part["entered_by"]
+        shared.tight[uint32(part["entered_by"])]["next_in_edge"] = part["in_edge"]
+        # Joining two rings puts the part's nodes straight after the leader.
         member = uint32(part["leader"])
-        if member != leader:
-            for _ in range(part["size"]):
-                leaders[member], member = leader, uint32(ring[member])
-            ring[member], ring[leader] = ring[leader], ring[member]
-    kept = search.states[leader] - first
-    heap = _heap_of(parts[kept])
-    for later in range(kept + 1, kept + len(parts)):
-        heap = meld(candidates.entries, candidates.rings, heap, _heap_of(parts[later - len(parts)]))
-    floor = _end_of_heaps(search.path, first)
-    heap = close_gap(candidates.entries, heap, floor)
-    for part in parts:
-        if part["size"] == 1:
-            heap = push_node_edges(candidates, heap, tight, int64(part["leader"]))
-    return int64(leader), heap, size
-
-
-@inlined
-def _heap_of(entry: Any) -> Heap:
-    """The heap of a path entry."""
-    size, limiting = int64(entry["entries"]), int64(entry["limiting"])
-    return Heap(entry["start"], size, entry["offset"], entry["limit"], limiting)
-
-
-@inlined
-def _end_of_heaps(path: Records, length: int) -> int:
-    """Where the next heap goes. A path begins after an entry that marks its band's first place."""
-    return path[uint64(length - 1)]["start"] + path[uint64(length - 1)]["entries"]
+        ring[member], ring[leader] = ring[leader], ring[member]
+    # The edge that entered the first part comes from outside the group.
+    groups[uint32(merged["group"])]["in_edge"] = merged["in_edge"]
+    shared.part_counts[uint64(group)] = stop - first
+    member = leader
+    for _ in range(size - (largest >> 32)):
+        member = uint32(ring[member])
+        leaders[member] = leader
+    if depth > MAX_SCANS:
+        meld_heaps(leaders, entries, path[first:stop], int64(leader), limit)
+    merged["leader"], merged["size"], merged["depth"], merged["limit"] = leader, size, depth, limit
+    if depth <= MAX_SCANS:
+        merged["stop"] = path[uint64(stop - 1)]["stop"]
+        return tighten_by_scan(leaders, entries, merged, shared.tight, next_edge)
+    # Closing the gap below the heap once it exceeds the heap keeps time and memory linear.
+    floor = path[uint64(first - 1)]["stop"]
+    if merged["start"] - floor > merged["stop"] - merged["start"]:
+        move_candidates(merged, entries, entries, floor)
+    return tighten_by_heap(leaders, entries, merged, shared.tight, next_edge)
