@@ -5,19 +5,16 @@ where they meet (Kumar et al. 2006, "A rule-based approach for robust clump spli
 """
 
 import math
-from itertools import combinations
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import ndimage
-from skimage.measure import find_contours
 
 from dprobws.features import regions
 from dprobws.features.ranges import Mask
 from dprobws.features.regions import Regions
+from dprobws.runtime.kernels import kernel, subkernel
 from dprobws.teaching.appearance import Grid
-
-Points = NDArray[np.float64]
+from dprobws.teaching.outline import Points, smooth_outline
 
 # The outline's turn at a point is measured between arms of this many radii.
 _ARM = 0.4
@@ -34,7 +31,6 @@ _SIZE_WEIGHT = 0.7
 _LEAST_SCORE = 1.3
 # A clump gains no more from its size than one of this many objects.
 _MOST_OBJECTS = 4.0
-_PADDING = 3
 
 
 def cut_at_notches(objects: Regions, grid: Grid) -> Regions:
@@ -58,54 +54,76 @@ def _best_part(clump: Mask, grid: Grid) -> Mask | None:
     size = np.count_nonzero(clump)
     if size < _SMALLEST_CLUMP * grid.usual_size:
         return None
-    smooth = ndimage.gaussian_filter(np.pad(clump, _PADDING).astype(np.float32), 1)
-    if not (contours := find_contours(smooth, 0.5)):
+    outline, arm = smooth_outline(clump), max(3, round(_ARM * grid.radius))
+    smallest = _SMALLEST_PART * grid.usual_size
+    score, first, second = _best_cut(outline, np.array(grid.spacing, float), arm, size, smallest)
+    if score + _SIZE_WEIGHT * math.log(min(size / grid.usual_size, _MOST_OBJECTS)) < _LEAST_SCORE:
         return None
-    outline = max(contours, key=len)[:-1] - _PADDING
-    points = outline * grid.spacing
-    notches, turns, inward = _notches(points, max(3, round(_ARM * grid.radius)))
-    size_score = _SIZE_WEIGHT * math.log(min(size / grid.usual_size, _MOST_OBJECTS))
-    cuts = []
-    for first, second in combinations(notches, 2):
-        chord = points[second] - points[first]
-        length = math.hypot(*chord)
-        if min(inward[first] @ chord, -inward[second] @ chord) <= length * math.cos(_MOST_STRAY):
-            continue
-        enclosed = _area(outline[first : second + 1])
-        smaller = min(enclosed, size - enclosed)
-        if smaller >= _SMALLEST_PART * grid.usual_size:
-            width = length / math.sqrt(smaller * math.prod(grid.spacing))
-            score = turns[first] + turns[second] - _LENGTH_WEIGHT * width + size_score
-            cuts.append((score, first, second))
-    if not cuts or max(cuts)[0] < _LEAST_SCORE:
-        return None
-    _, first, second = max(cuts)
     return _part_beyond(clump, outline[first], outline[second])
 
 
-def _notches(points: Points, arm: int) -> tuple[NDArray[np.intp], Points, Points]:
-    """The notches of a closed outline; and at each point, its inward turn and its direction."""
-    before, after = (np.roll(points, shift, 0) - points for shift in (arm, -arm))
-    before, after = _unit(before), _unit(after)
-    cross = before[:, 0] * after[:, 1] - before[:, 1] * after[:, 0]
-    turns = np.arctan2(cross, -(before * after).sum(1))
-    turns *= -np.sign(turns.sum())
-    sharpest = turns == ndimage.maximum_filter1d(turns, 2 * arm + 1, mode="wrap")
-    return np.flatnonzero(sharpest & (turns > _LEAST_TURN)), turns, _unit(-before - after)
+@kernel
+def _best_cut(
+    outline: Points, spacing: Points, arm: int, size: int, smallest: float
+) -> tuple[float, int, int]:
+    """The score of the best cut, without the clump's size, and the points at its ends."""
+    count = len(outline)
+    # Points and directions are complex numbers, in units of length.
+    points, inward = np.empty(count, np.complex128), np.empty(count, np.complex128)
+    turns, swept = np.empty(count), np.zeros(count)
+    for at in range(count):
+        points[at] = complex(outline[at, 0] * spacing[0], outline[at, 1] * spacing[1])
+        if at:
+            swept[at] = swept[at - 1] + _cross(outline, at - 1, at)
+    for at in range(count):
+        before = _unit(points[(at - arm) % count] - points[at])
+        after = _unit(points[(at + arm) % count] - points[at])
+        turn = -after * before.conjugate()
+        turns[at], inward[at] = math.atan2(turn.imag, turn.real), _unit(-before - after)
+    sign = -np.sign(turns.sum())  # An outline turns outward on the whole.
+    for at in range(count):
+        turns[at] *= sign
+
+    notches = [at for at in range(count) if turns[at] > _LEAST_TURN and _is_peak(turns, at, arm)]
+    best = -math.inf, 0, 0
+    for rank, first in enumerate(notches):
+        for second in notches[rank + 1 :]:
+            chord = points[second] - points[first]
+            back = _unit(chord).conjugate()
+            along = min((inward[first] * back).real, -(inward[second] * back).real)
+            enclosed = abs(swept[second] - swept[first] + _cross(outline, second, first)) / 2
+            smaller = min(enclosed, size - enclosed)
+            if along > math.cos(_MOST_STRAY) and smaller >= smallest:
+                width = abs(chord) / math.sqrt(smaller * spacing[0] * spacing[1])
+                score = turns[first] + turns[second] - _LENGTH_WEIGHT * width
+                if score > best[0]:
+                    best = score, first, second
+    return best
 
 
-def _unit(vectors: Points) -> Points:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+@subkernel
+def _is_peak(values: Points, at: int, reach: int) -> bool:
+    """Whether no value within `reach` along a closed line is greater."""
+    is_peak = True
+    for other in range(at - reach, at + reach + 1):
+        is_peak &= values[other % len(values)] <= values[at]
+    return is_peak
 
 
-def _area(polygon: Points) -> float:
-    rows, columns = (polygon - polygon[0]).T
-    return abs(rows[:-1] @ columns[1:] - rows[1:] @ columns[:-1]) / 2
+@subkernel
+def _cross(points: Points, first: int, second: int) -> float:
+    """Twice the signed area of the triangle between the origin and two points."""
+    return float(points[first, 0] * points[second, 1] - points[first, 1] * points[second, 0])
+
+
+@subkernel
+def _unit(vector: complex) -> complex:
+    return vector / max(abs(vector), 1e-9)
 
 
 def _part_beyond(clump: Mask, start: Points, stop: Points) -> Mask | None:
     """The smaller of the two pieces that a straight cut leaves, if it does part the clump."""
-    beyond = 2 * _unit((stop - start)[None])[0]
+    beyond = 2 * (stop - start) / math.dist(start, stop)
     places = np.linspace(start - beyond, stop + beyond, 2 * math.ceil(math.dist(start, stop)) + 9)
     rest = clump.copy()
     rest[*np.clip(places.round().astype(int), 0, np.subtract(clump.shape, 1)).T] = False
