@@ -23,11 +23,11 @@ from scipy.sparse import coo_array
 
 import dprobws
 from benchmarks.harness import in_new_process, peak_gib
-from dprobws.datasets.recipe import Recipe
 from dprobws.errors import Cancelled
 from dprobws.pipeline.solution import Variant
 from dprobws.runtime.progress import watching
 from dprobws.session.loading import InputFiles, Overrides
+from dprobws.teaching.recipe import Recipe
 from dprobws.tiling.layout import Layout
 from dprobws.tiling.run import TileOptions, solved
 

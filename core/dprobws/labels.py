@@ -1,6 +1,7 @@
 """What a label is called and how it is drawn."""
 
 import colorsys
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ PALETTE = (
     "#332288",
 )
 MAX_LABELS = 65_535
+_NUMBERED_NAME = re.compile(r"(Label|Object)?[\d\s-]*")
 MAX_NAME_LENGTH = 200
 _GOLDEN_TURN = 0.618033988749895
 
@@ -83,3 +85,8 @@ def colour_table(labels: Iterable[Label], size: int) -> NDArray[np.uint8]:
     for label in labels_for(range(1, size), labels):
         table[label.id] = (*label.rgb, 255 * label.visible)
     return table
+
+
+def class_of(label: Label) -> str | None:
+    """An object without a class goes by its name, unless that only numbers it."""
+    return label.class_name or (None if _NUMBERED_NAME.fullmatch(label.name) else label.name)

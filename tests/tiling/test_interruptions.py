@@ -8,10 +8,10 @@ import psutil
 import pytest
 
 import dprobws
-from dprobws.datasets.recipe import Recipe
 from dprobws.errors import Cancelled
 from dprobws.runtime.progress import watching
 from dprobws.runtime.threads import thread_count
+from dprobws.teaching.recipe import Recipe
 from dprobws.tiling import schedulers
 from dprobws.tiling.run import TileOptions, solved
 from dprobws.tiling.solving import TileSolver

@@ -130,7 +130,7 @@ def _format_and_suffix(text: str) -> tuple[str, str]:
 
 
 def _make_folders(outputs: set[Path], inputs: list[Path]) -> None:
-    from dprobws.datasets.work import make_folder
+    from dprobws.io.atomic import make_folder
 
     for folder in outputs:
         if folder.exists() and any(map(folder.samefile, inputs)):

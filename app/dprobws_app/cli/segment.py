@@ -20,8 +20,8 @@ from dprobws_app.cli import options, tracking
 from dprobws_app.cli.terminal import saved_labels_note, showing_progress
 
 if TYPE_CHECKING:
-    from dprobws.datasets.recipe import Recipe
     from dprobws.session.loading import InputFiles
+    from dprobws.teaching.recipe import Recipe
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,7 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.track:
         return tracking.run(arguments, files, overrides, inputs)
     if arguments.like:
-        from dprobws.datasets.recipe import Recipe
+        from dprobws.teaching.recipe import Recipe
 
         with showing_progress():
             recipe = Recipe.of_projects(arguments.like)

@@ -26,11 +26,11 @@ def add_flag(parser: argparse.ArgumentParser) -> None:
 def run(
     arguments: argparse.Namespace, files: "InputFiles", overrides: "Overrides", inputs: list[Path]
 ) -> int:
-    from dprobws.datasets.recipe import Recipe
     from dprobws.pipeline.solution import Variant
     from dprobws.session.folder import Folder
     from dprobws.session.loading import is_project, load_snapshot, with_overrides
     from dprobws.teaching.film import Film
+    from dprobws.teaching.recipe import Recipe
     from dprobws.teaching.tracks import export_tracks
 
     if arguments.method == "all" or files.boundary_map or arguments.format:

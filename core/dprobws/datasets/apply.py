@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from dprobws.datasets.recipe import Recipe
+from dprobws.datasets.large_images import segment_to_table, table_path
 from dprobws.datasets.review import (
     OBJECTS_NAME,
     ImageReview,
@@ -13,15 +13,18 @@ from dprobws.datasets.review import (
     write_tables,
 )
 from dprobws.datasets.targets import Target, find_targets
-from dprobws.datasets.work import IMAGE_FAILURES, cause_of, make_folder, shown_variant
+from dprobws.datasets.work import IMAGE_FAILURES, cause_of, shown_variant
 from dprobws.errors import InputError
-from dprobws.io.atomic import PathLike
+from dprobws.io.atomic import PathLike, make_folder
 from dprobws.runtime.progress import step
 from dprobws.session.folder import Folder
 from dprobws.session.loading import InputFiles, Overrides
 from dprobws.session.old_store import take_over_folder
 from dprobws.session.session import Session
 from dprobws.session.snapshot import Snapshot
+from dprobws.teaching.recipe import Recipe
+from dprobws.tiling.files import needs_tiles, open_for_tiles
+from dprobws.tiling.run import TileOptions
 
 
 @dataclass
@@ -53,6 +56,8 @@ def apply_to_folder(
 
     An image that has work of the user's, or is marked done, is measured as it is. An earlier
     proposal that nobody has edited is replaced. If the job is cancelled, the projects so far stay.
+    An image of over 32 megapixels, or that does not fit in memory, is segmented in tiles. It gets
+    ``NAME-labels.ome.zarr`` and ``NAME-objects.csv`` in place of a project.
 
     Parameters
     ----------
@@ -101,15 +106,17 @@ def apply_to_folder(
     for position, target in enumerate(targets):
         with step(target.image.name, position, len(targets)):
             try:
-                reviews.append(_apply(recipe, target, taught.get(target.image.resolve())))
+                reviews.append(_apply(recipe, target, taught.get(target.image.resolve()), place))
             except IMAGE_FAILURES as error:
                 failed[target.image] = cause_of(error, target.image)
     notes = [target.note for target in targets if target.note]
     return ApplyReport(place / OBJECTS_NAME, write_tables(place, reviews), failed, notes)
 
 
-def _apply(recipe: Recipe, target: Target, taught: Snapshot | None) -> ImageReview:
+def _apply(recipe: Recipe, target: Target, taught: Snapshot | None, place: Path) -> ImageReview:
     files = InputFiles(target.image)
+    if not (taught or target.is_the_users) and needs_tiles(recipe, files, Overrides()):
+        return _apply_in_tiles(recipe, target.image, place)
     snapshot, doubt = (taught, None) if taught else target.load(recipe, files, Overrides())
     result = snapshot.solve(shown_variant(snapshot)).result
     if doubt:
@@ -117,3 +124,10 @@ def _apply(recipe: Recipe, target: Target, taught: Snapshot | None) -> ImageRevi
     objects = object_columns(target.image, snapshot, result, doubt)
     project = target.destination if doubt else target.own
     return ImageReview(target.image, project, doubt.image if doubt else None, objects)
+
+
+def _apply_in_tiles(recipe: Recipe, image: Path, place: Path) -> ImageReview:
+    picture, recipe = open_for_tiles(recipe, image, Overrides())
+    labels = place / f"{image.name}-labels.ome.zarr"
+    run = segment_to_table(picture, recipe, place, [labels], TileOptions())
+    return ImageReview.of_table(image, table_path(place, image), run.doubt)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dprobws.datasets.apply import ApplyReport
+from dprobws.datasets.large_images import earlier_review
 from dprobws.datasets.progress import Progress
 from dprobws.datasets.review import (
     OBJECTS_NAME,
@@ -73,7 +74,7 @@ def update_tables(path: Path, known: Measured) -> ApplyReport:
 
 
 def _review(folder: Folder, target: Target, known: Measured) -> list[ImageReview]:
-    """None for an image that is marked done with nothing in it."""
+    """Empty for an image that is marked done with nothing in it."""
     project = target.own or (target.destination if target.revision else None)
     session = None
     review = known.get((target.image, read_revision(project))) if project else None
@@ -84,6 +85,8 @@ def _review(folder: Folder, target: Target, known: Measured) -> list[ImageReview
     if session is None or not session.state.has_work:
         if target.is_done:
             return []
+        if in_tiles := earlier_review(folder.project_folder, target.image):
+            return [in_tiles]
         raise InputError("it has no seeds yet")
     snapshot = session.snapshot()
     result = snapshot.solve(shown_variant(snapshot)).result

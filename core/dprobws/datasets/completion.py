@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from dprobws.datasets.work import class_of
-from dprobws.labels import Label, default_label
+from dprobws.labels import Label, class_of, default_label
 from dprobws.pipeline.solution import Variant
 from dprobws.session.session import Session
 from dprobws.session.state import State

@@ -10,14 +10,7 @@ import numpy as np
 
 from dprobws.datasets.classes import ClassList
 from dprobws.datasets.progress import Progress
-from dprobws.datasets.work import (
-    IMAGE_FAILURES,
-    cause_of,
-    class_of,
-    name_key,
-    output_names,
-    shown_variant,
-)
+from dprobws.datasets.work import IMAGE_FAILURES, cause_of, name_key, output_names, shown_variant
 from dprobws.datasets.writers import WRITERS, Writer
 from dprobws.errors import InputError
 from dprobws.image import Picture
@@ -27,7 +20,8 @@ from dprobws.io.export.segmentation import Segmentation
 from dprobws.io.images.reading import natural_order, read_image
 from dprobws.io.labels.mask_values import LabelImage
 from dprobws.io.tables.spreadsheet import write_columns
-from dprobws.labels import Label
+from dprobws.labels import Label, class_of, labels_for
+from dprobws.large_result import LargeResult, object_tiles
 from dprobws.pipeline.solution import Variant
 from dprobws.result import Result, check_method
 from dprobws.runtime.progress import step
@@ -251,7 +245,11 @@ def _objects(snapshot: Snapshot, method: str | None) -> tuple[Result | None, tup
     if not snapshot.state.has_work:
         return None, ()
     result = snapshot.solve(Variant(method) if method else shown_variant(snapshot)).result
-    labels = LabelImage(result.labels, tuple(snapshot.state.labels)).labels
+    if isinstance(result, LargeResult):  # Its map of labels need not fit in memory.
+        ids = set(object_tiles(result, result.label_ids.tolist()).ids()) - {result.background}
+        labels = labels_for(np.array(sorted(ids), int), snapshot.state.labels)
+    else:
+        labels = LabelImage(result.labels, tuple(snapshot.state.labels)).labels
     return result, tuple(label for label in labels if not label.background)
 
 

@@ -1,26 +1,38 @@
 """The two tables of a folder that a recipe was applied to, with the most doubtful rows first."""
 
+import csv
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
 from dprobws.datasets.classes import ClassList
-from dprobws.datasets.recipe import Doubt
 from dprobws.datasets.writers import check_derived, create_derived
+from dprobws.errors import reading_file
 from dprobws.io.atomic import Transaction
 from dprobws.io.export.measurements import Columns, csv_columns, joined, with_image
 from dprobws.io.export.object_table import measure_objects
+from dprobws.io.export.sparse_table import measure_sparse
 from dprobws.io.tables.spreadsheet import append_table, is_ascii_table, write_columns, write_csv
+from dprobws.large_result import LargeResult
 from dprobws.result import Result
 from dprobws.session.folder import Folder
 from dprobws.session.snapshot import Snapshot
+from dprobws.teaching.recipe import Doubt
 
 OBJECTS_NAME, REVIEW_NAME = "objects.csv", "review.csv"
 LISTED_OBJECTS = 10
+
+
+class LongTable(NamedTuple):
+    """A CSV file of objects that is never read into memory."""
+
+    path: Path
+    row_count: int
+    most_doubtful: list[int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,33 +45,48 @@ class ImageReview:
         From 0 to 1; None if the work is the user's own.
     objects
         The image's part of the table of objects, the most doubtful first.
-    all_objects
-        For an image that was segmented in tiles, a CSV file of its whole part and the number of
-        rows in it. `objects` then holds only the most doubtful.
+    long_table
+        For an image that was segmented in tiles, the file that has its rows. `objects` then has
+        only the columns.
     """
 
     image: Path
     project: Path | None
     doubt: float | None
     objects: Columns
-    all_objects: tuple[Path, int] | None = None
+    long_table: LongTable | None = None
+
+    @classmethod
+    def of_table(cls, image: Path, table: Path, doubt: float | None = None) -> "ImageReview":
+        """Without a `doubt` for the image, it has the mean of its objects'."""
+        with reading_file(table), table.open(encoding="utf-8-sig", newline="") as file:
+            reader = csv.DictReader(file)
+            pairs = ((int(row["label"]), float(row["doubt"] or "nan")) for row in reader)
+            ids, doubts = np.fromiter(pairs, np.dtype((float, 2))).T
+            columns = {name: np.zeros(0, bool) for name in reader.fieldnames or ()}
+        ranked = ids[np.argsort(-doubts, kind="stable")[:LISTED_OBJECTS]].astype(int).tolist()
+        if doubt is None:
+            doubt = float(np.nansum(doubts) / max(np.isfinite(doubts).sum(), 1))
+        return cls(image, None, doubt, columns, LongTable(table, len(ids), ranked))
 
     @property
     def object_count(self) -> int:
-        return self.all_objects[1] if self.all_objects else len(self.objects["label"])
+        return self.long_table.row_count if self.long_table else len(self.objects["label"])
 
     @property
     def object_ids(self) -> list[int]:
-        """The most doubtful first."""
-        return list(self.objects["label"].tolist())
+        """The most doubtful first. Of an image that was segmented in tiles, only the first ten."""
+        return self.long_table.most_doubtful if self.long_table else self.objects["label"].tolist()
 
 
 def object_columns(image: Path, snapshot: Snapshot, result: Result, doubt: Doubt | None) -> Columns:
     picture = snapshot.picture
     labels = ClassList(Folder(image.parent)).with_current_names(snapshot.state.labels)
-    columns = csv_columns(
-        measure_objects(result.labels, picture, labels, result.confidence), picture
-    )
+    if isinstance(result, LargeResult):
+        table = measure_sparse(result, picture, [one for one in labels if not one.background])
+    else:
+        table = measure_objects(result.labels, picture, labels, result.confidence)
+    columns = csv_columns(table, picture)
     doubts = doubt.objects if doubt else {}
     columns["doubt"] = np.array([doubts.get(id, np.nan) for id in columns["label"].tolist()], float)
     order = np.argsort(-columns["doubt"], kind="stable")
@@ -99,13 +126,8 @@ def write_tables(folder: Path, reviews: Sequence[ImageReview]) -> list[ImageRevi
 
 def _write_objects(file: BinaryIO, reviews: Sequence[ImageReview]) -> None:
     """The rows that are in files come last, and are never all in memory."""
-    tables = [one.all_objects[0] for one in reviews if one.all_objects]
-    columns = joined(
-        [
-            {name: values[: 0 if one.all_objects else None] for name, values in one.objects.items()}
-            for one in reviews
-        ]
-    )
+    tables = [one.long_table.path for one in reviews if one.long_table]
+    columns = joined([one.objects for one in reviews])
     write_columns(file, columns, all(map(is_ascii_table, tables)))
     for table in tables:
         append_table(file, columns, table)

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from dprobws.datasets.progress import Progress
-from dprobws.datasets.recipe import Doubt, Recipe
 from dprobws.errors import InputError
 from dprobws.runtime.progress import report
 from dprobws.session.folder import PROPOSAL, Folder
@@ -20,6 +19,7 @@ from dprobws.session.image_record import plane_key
 from dprobws.session.loading import InputFiles, Overrides, load_picture, with_overrides
 from dprobws.session.session import Session
 from dprobws.session.snapshot import Snapshot
+from dprobws.teaching.recipe import Doubt, Recipe
 
 
 @dataclass(frozen=True)

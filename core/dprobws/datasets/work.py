@@ -1,18 +1,15 @@
 """What the jobs that go through a folder share."""
 
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from dprobws.errors import ConvergenceError, InputError, without_options
-from dprobws.labels import Label
 from dprobws.pipeline.solution import Variant
 from dprobws.session.saved_results import VARIANTS
 from dprobws.session.snapshot import Snapshot
 
-_NUMBERED_NAME = re.compile(r"(Label|Object)?[\d\s-]*")
 IMAGE_FAILURES = (InputError, ConvergenceError, MemoryError, ImportError)
 """What one image may raise without stopping the others."""
 
@@ -23,22 +20,10 @@ def cause_of(error: Exception, image: Path) -> str:
     return text if text.startswith(str(image.parent)) else f"{image}: {text}"
 
 
-def make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be made a folder: {error.strerror}") from error
-
-
 def shown_variant(snapshot: Snapshot) -> Variant:
     """The first variant whose labels were saved or solved, which the user has therefore seen."""
     known = snapshot.exact_labels()
     return next((variant for variant in VARIANTS if variant in known), VARIANTS[0])
-
-
-def class_of(label: Label) -> str | None:
-    """An object without a class goes by its name, unless that only numbers it."""
-    return label.class_name or (None if _NUMBERED_NAME.fullmatch(label.name) else label.name)
 
 
 def output_names(sources: Sequence[Path]) -> list[str]:

@@ -9,10 +9,15 @@ from typing import BinaryIO
 import numpy as np
 from PIL import Image
 
-from dprobws.datasets.work import make_folder
 from dprobws.datasets.yolo import data_yaml, yolo_text
 from dprobws.errors import InputError
-from dprobws.io.atomic import Transaction, check_output, is_in_the_way, refusal_to_replace
+from dprobws.io.atomic import (
+    Transaction,
+    check_output,
+    is_in_the_way,
+    make_folder,
+    refusal_to_replace,
+)
 from dprobws.io.export.annotations import CocoFile, is_plain_file
 from dprobws.io.export.rasters import PNG_LEVEL, write_ids
 from dprobws.io.export.segmentation import Segmentation

@@ -237,3 +237,10 @@ def _remove_abandoned_files(folder: Path) -> None:
                 ended = match[1] == _HOST and not psutil.pid_exists(int(match[2]))
                 if ended or time.time() - path.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
                     path.unlink()
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be made a folder: {error.strerror}") from error

@@ -42,7 +42,7 @@ def segment_in_tiles(
     method : str
         As in `segment`.
     tile : int, optional
-        A tile's rows and columns: by default 768, or 128 in a volume.
+        A tile's rows and columns: by default 768, or 128 in a volume, or less to save memory.
     workers : int, optional
         Tiles at a time on this machine: by default one for each core, as far as memory allows.
     scheduler : str, optional
@@ -69,7 +69,7 @@ def segment_in_tiles(
     24
     """
     # These load SciPy and scikit-image.
-    from dprobws.datasets.recipe import Recipe
+    from dprobws.teaching.recipe import Recipe
     from dprobws.tiling.files import TILED_OUTPUTS, open_for_tiles, takes_tiles
     from dprobws.tiling.run import TileOptions, solved
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from dprobws.datasets.recipe import Recipe
 from dprobws.errors import InputError, naming_file
 from dprobws.image import Picture
 from dprobws.io.export.formats import ZARR, choose_format, suffix_of
@@ -15,6 +14,7 @@ from dprobws.io.images.reading import open_image, open_picture
 from dprobws.pipeline.pipeline import require_room
 from dprobws.session import checks
 from dprobws.session.loading import InputFiles, Overrides, checked_plane, with_spacing
+from dprobws.teaching.recipe import Recipe
 
 TILED_OUTPUTS = "labels as .ome.zarr, or measurements as .csv"
 
@@ -47,7 +47,11 @@ def obstacle_to_tiles(
 
 
 def needs_tiles(
-    recipe: Recipe, files: InputFiles, overrides: Overrides, obstacle: str | None, is_asked: bool
+    recipe: Recipe,
+    files: InputFiles,
+    overrides: Overrides,
+    obstacle: str | None = None,
+    is_asked: bool = False,
 ) -> bool:
     """True for an image that is large or does not fit in memory. No pixel is read.
 

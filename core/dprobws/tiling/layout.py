@@ -9,9 +9,17 @@ import numpy as np
 
 from dprobws.boxes import Box, padded
 from dprobws.image import Picture
+from dprobws.pipeline.pipeline import BYTES_PER_PIXEL
+from dprobws.runtime.memory import GIB
 from dprobws.teaching.teacher import Teacher
 
 SMALLEST_TILE = 32
+# Two workers, the program and the cache of chunks then stay within 2 GiB.
+BYTES_PER_WORKER = 0.73 * GIB
+# Tiles that would be mostly margin take the memory of two workers instead, and fewer run at once.
+_MOST_TILE_BYTES = 1.4 * GIB
+_BYTES_PER_CHANNEL = 28
+_SIDE_STEP, _FEWEST_SLICES = 8, 16
 _LARGEST_CHUNK = 512
 # By the number of axes.
 _TILE_SIDE = {2: 768, 3: 128}
@@ -35,6 +43,8 @@ class Layout:
         How far a tile's window reaches into its neighbours.
     alignment
         A window starts at a multiple of this.
+    pixel_bytes
+        The most memory that a window's pixel takes while it is solved.
     """
 
     shape: tuple[int, ...]
@@ -42,11 +52,23 @@ class Layout:
     chunk: int
     margin: tuple[int, ...]
     alignment: tuple[int, ...]
+    pixel_bytes: int
 
     @classmethod
     def of(cls, picture: Picture, teacher: Teacher, side: int | None = None) -> "Layout":
+        """Without a `side`, the largest tiles up to the usual size whose memory is in bounds."""
+        if side:
+            return cls._with_side(picture, teacher, side)
+        for side in range(_TILE_SIDE[len(picture.spatial_shape)], SMALLEST_TILE - 1, -_SIDE_STEP):
+            layout = cls._with_side(picture, teacher, side)
+            is_mostly_margin = side < 2 * max(layout.margin)
+            if layout.tile_bytes <= (_MOST_TILE_BYTES if is_mostly_margin else BYTES_PER_WORKER):
+                break
+        return layout
+
+    @classmethod
+    def _with_side(cls, picture: Picture, teacher: Teacher, side: int) -> "Layout":
         shape, context = picture.spatial_shape, teacher.context(picture)
-        side = side or _TILE_SIDE[len(shape)]
         chunks = math.ceil(side / _LARGEST_CHUNK)
         chunk = math.ceil(side / chunks)
         widest = _WIDEST_MARGIN[len(shape)] * max(side / _TILE_SIDE[len(shape)], 1)
@@ -55,8 +77,11 @@ class Layout:
         margin = tuple(max(math.ceil(share * length), 2) for length in context)
         size = [chunk * chunks] * 2
         if picture.is_volume:
-            size.insert(0, shape[0] if shape[0] <= side // 2 + 2 * margin[0] else side // 2)
-        return cls(shape, tuple(size), chunk, margin, teacher.alignment(picture))
+            # In proportion to their margins, tiles overlap least.
+            depth = max(round(side * min(margin[0] / margin[1], 1)), _FEWEST_SLICES)
+            size.insert(0, shape[0] if shape[0] <= depth + 2 * margin[0] else depth)
+        pixel_bytes = BYTES_PER_PIXEL[len(shape)] + _BYTES_PER_CHANNEL * (picture.channel_count - 1)
+        return cls(shape, tuple(size), chunk, margin, teacher.alignment(picture), pixel_bytes)
 
     @property
     def counts(self) -> tuple[int, ...]:
@@ -95,6 +120,10 @@ class Layout:
     def window_pixels(self) -> int:
         sides = zip(self.size, self.margin, self.shape, strict=True)
         return math.prod(min(size + 2 * margin, n) for size, margin, n in sides)
+
+    @property
+    def tile_bytes(self) -> int:
+        return self.window_pixels * self.pixel_bytes
 
     def _place(self, tile: int) -> list[int]:
         return [int(at) for at in np.unravel_index(tile, self.counts)]

@@ -1,6 +1,5 @@
 """A whole run: solve every tile, join their objects, and write the outputs."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -14,7 +13,6 @@ import psutil
 from numpy.typing import NDArray
 
 import dprobws
-from dprobws.datasets.recipe import Recipe
 from dprobws.errors import InputError
 from dprobws.image import Picture
 from dprobws.io.atomic import atomic_file
@@ -23,12 +21,12 @@ from dprobws.io.export.measurements import Columns
 from dprobws.io.export.ome_zarr import LabelStore
 from dprobws.io.export.writing import check_destination
 from dprobws.io.tables.spreadsheet import append_columns, write_columns
-from dprobws.pipeline.pipeline import BYTES_PER_PIXEL
 from dprobws.result import check_method
 from dprobws.runtime.memory import require_memory
 from dprobws.runtime.threads import thread_count
+from dprobws.teaching.recipe import Recipe
 from dprobws.tiling.joining import NO_PAIRS, Numbering, find_pairs
-from dprobws.tiling.layout import SMALLEST_TILE, Layout
+from dprobws.tiling.layout import BYTES_PER_WORKER, SMALLEST_TILE, Layout
 from dprobws.tiling.sampling import sample_pieces
 from dprobws.tiling.schedulers import Scheduler, on_cluster, on_threads
 from dprobws.tiling.solving import TileSolver, TileSummary, reader
@@ -190,9 +188,10 @@ def tile_solver(picture: Picture, recipe: Recipe, method: str, layout: Layout) -
 
 
 def _worker_count(layout: Layout, wanted: int | None) -> int:
-    pixels = layout.window_pixels
-    each = BYTES_PER_PIXEL[len(layout.shape)] * pixels
-    fitting = math.floor(_MEMORY_SHARE * psutil.virtual_memory().available / each)
-    count = min(wanted or max(min(thread_count(), fitting), 1), len(layout))
+    each, pixels = layout.tile_bytes, layout.window_pixels
+    budget = min(
+        _MEMORY_SHARE * psutil.virtual_memory().available, BYTES_PER_WORKER * thread_count()
+    )
+    count = min(wanted or max(min(thread_count(), int(budget / each)), 1), len(layout))
     require_memory(count * each, count * pixels, f"Segmenting {count} tile(s) at a time")
     return count

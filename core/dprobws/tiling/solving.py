@@ -14,15 +14,15 @@ from scipy.spatial import KDTree
 
 import dprobws
 from dprobws.boxes import Box, box_shape, corner, overlap, whole_box
-from dprobws.datasets.recipe import Recipe
-from dprobws.datasets.work import class_of
 from dprobws.errors import InputError
 from dprobws.image import Picture
 from dprobws.io.export.region_measures import RegionMeasures
+from dprobws.labels import class_of
 from dprobws.pipeline.pipeline import Pipeline
 from dprobws.pipeline.solution import Variant
 from dprobws.rendering.lookup import look_up
 from dprobws.teaching.brightness import Normalisation
+from dprobws.teaching.recipe import Recipe
 from dprobws.teaching.teacher import Proposal
 from dprobws.tiling.layout import Layout
 from dprobws.tiling.work_folder import SolvedTile, WorkFolder

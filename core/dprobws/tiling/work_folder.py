@@ -13,9 +13,8 @@ import numpy as np
 from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
-from dprobws.datasets.work import make_folder
 from dprobws.errors import InputError
-from dprobws.io.atomic import atomic_file
+from dprobws.io.atomic import atomic_file, make_folder
 from dprobws.io.export.region_measures import RegionMeasures
 
 _TILES_PER_FOLDER = 256

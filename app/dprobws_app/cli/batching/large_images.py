@@ -3,21 +3,14 @@
 import time
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from dprobws.datasets.review import LISTED_OBJECTS, OBJECTS_NAME
-from dprobws.datasets.writers import check_derived, create_derived
+from dprobws.datasets.large_images import segment_to_table, table_path
 from dprobws.errors import InputError
-from dprobws.io.atomic import Transaction
 from dprobws.io.export.formats import FORMATS, ZARR
-from dprobws.io.export.measurements import Columns, joined, with_image
 from dprobws.tiling.files import needs_tiles, obstacle_to_tiles, open_for_tiles
-from dprobws.tiling.run import TileOptions, solved
+from dprobws.tiling.run import TileOptions
 from dprobws_app.cli.batching.executors import Finished
-from dprobws_app.cli.batching.job import ImageJob, Outcome, plain_columns, run_job
+from dprobws_app.cli.batching.job import ImageJob, Outcome, run_job
 from dprobws_app.cli.terminal import showing_progress
 
 
@@ -49,36 +42,17 @@ def _needs_tiles(job: ImageJob) -> bool:
     assert job.lesson
     shared = job.lesson.recipe, job.files, job.overrides
     obstacle = obstacle_to_tiles(*shared, _outputs(job), job.methods, job.only)
-    return needs_tiles(*shared, obstacle, is_asked=False)
+    return needs_tiles(*shared, obstacle)
 
 
 def _segment(job: ImageJob, folder: Path, options: TileOptions) -> Outcome:
-    """The image's rows of the batch's table go to a file, and only the most doubtful are kept."""
     assert job.lesson
     started, image = time.perf_counter(), job.files.source
     _needs_tiles(job)  # Raises if neither way can work.
     picture, recipe = open_for_tiles(job.lesson.recipe, image, job.overrides)
-    paths, table = [path for path, _ in _outputs(job)], folder / f"{image.name}-{OBJECTS_NAME}"
-    check_derived(table)
-    doubtful: list[Columns] = []
-    row_count = 0
-
-    def extend(columns: Columns, doubts: NDArray[Any]) -> Columns:
-        nonlocal row_count
-        row_count += len(doubts)
-        columns = with_image(columns | {"doubt": doubts}, image.name, picture.plane)
-        both = joined([*doubtful, columns])
-        rows = np.argsort(-both["doubt"], kind="stable")[:LISTED_OBJECTS]
-        doubtful[:] = [{name: values[rows] for name, values in both.items()}]
-        return columns
-
-    with (
-        showing_progress(in_logs=True),
-        solved(picture, recipe, paths, options, job.files.paths, derived=True) as run,
-        Transaction() as transaction,
-        create_derived(transaction, table) as file,
-    ):
-        run.write_table(file, extend, is_ascii=image.name.isascii())
+    paths, table = [path for path, _ in _outputs(job)], table_path(folder, image)
+    with showing_progress(in_logs=True):
+        run = segment_to_table(picture, recipe, folder, paths, options, job.files.paths)
     seconds = round(time.perf_counter() - started, 3)
     label_count = 1 + len(recipe.teacher.areas) + run.object_count
     row = {"method": options.method, "labels": label_count, "output": str(paths[0])}
@@ -88,11 +62,5 @@ def _segment(job: ImageJob, folder: Path, options: TileOptions) -> Outcome:
         rows=[row | {"seconds": seconds}],
         image_files=[str(path) for path in (picture.path, *picture.files) if path],
         note=f"it was segmented in {run.tile_count:,} tiles, so it has no project",
-        review={
-            "project": None,
-            "doubt": run.doubt,
-            "objects": plain_columns(doubtful[0], slice(None)),
-            "table": str(table),
-            "count": row_count,
-        },
+        review={"doubt": run.doubt, "table": str(table)},
     )

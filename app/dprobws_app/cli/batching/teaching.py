@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from dprobws.datasets.recipe import Doubt, Recipe
 from dprobws.datasets.review import (
     OBJECTS_NAME,
     REVIEW_NAME,
@@ -20,6 +19,7 @@ from dprobws.datasets.targets import Target, find_targets
 from dprobws.result import Result
 from dprobws.session.loading import Overrides
 from dprobws.session.snapshot import Snapshot
+from dprobws.teaching.recipe import Doubt, Recipe
 from dprobws_app.cli.batching.job import ImageJob, Outcome, plain_columns
 from dprobws_app.cli.batching.large_images import is_large
 from dprobws_app.cli.batching.pairing import Listing
@@ -81,16 +81,20 @@ class BatchTeaching:
 
     def write_tables(self, outcomes: Mapping[str, Outcome]) -> None:
         reviews = [
-            ImageReview(
-                target.image,
-                review["project"] and Path(review["project"]),
-                review["doubt"],
-                {key: np.array(values, kind) for key, (kind, values) in review["objects"].items()},
-                (Path(review["table"]), review["count"]) if "table" in review else None,
-            )
+            _restored(target.image, review)
             for name, target in self._targets.items()
             if (review := outcomes[name].review)
         ]
         write_tables(self._folder, reviews)
         count = sum(review.object_count for review in reviews)
         print(f"{count:,} objects: see {self._folder / OBJECTS_NAME} and {REVIEW_NAME}")
+
+
+def _restored(image: Path, review: dict[str, Any]) -> ImageReview:
+    """From what `Outcome.review` holds."""
+    if "table" in review:
+        return ImageReview.of_table(image, Path(review["table"]), review["doubt"])
+    objects = {key: np.array(values, kind) for key, (kind, values) in review["objects"].items()}
+    return ImageReview(
+        image, review["project"] and Path(review["project"]), review["doubt"], objects
+    )

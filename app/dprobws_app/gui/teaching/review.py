@@ -207,7 +207,7 @@ class Review(QWidget):
             self.write_table()
 
     def _tell(self, report: "ApplyReport") -> None:
-        objects = sum(len(each.object_ids) for each in report.reviews)
+        objects = sum(each.object_count for each in report.reviews)
         left = sum(each.doubt is not None for each in report.reviews)
         self._controller.status_message.emit(
             f"Wrote {objects:,} objects of {len(report.reviews):,} images to {report.table}"

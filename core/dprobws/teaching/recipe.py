@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dprobws.costs.settings import CostSettings
-from dprobws.datasets.work import class_of
 from dprobws.errors import InputError, naming_file
 from dprobws.io.labels.reading import same_plane
-from dprobws.labels import default_label
+from dprobws.labels import class_of, default_label
 from dprobws.pipeline.pipeline import Pipeline
 from dprobws.session import checks
 from dprobws.session.loading import (
