@@ -72,7 +72,9 @@ def measure_zoomed(scene: Scene) -> tuple[float, float]:
 
 
 def mosaic(cases: list[Case]) -> Scene:
-    """Four images of one size as one. Each object has an id of its own."""
+    """The first four images of the most crowded one's size, as one. No ids are shared."""
+    shape = max(cases, key=lambda case: case.seeds.max()).image.shape
+    cases = [case for case in cases if case.image.shape == shape][:4]
     images, seeds = [case.image for case in cases], []
     for number, case in enumerate(cases):
         is_object = (case.seeds != 0) & (case.seeds != case.background)
@@ -88,15 +90,14 @@ def small_cell_scenes(data: Path) -> Iterator[tuple[str, list[Scene]]]:
     for name in "nuclei", "membranes":
         cases = list(read_cases(data, name))
         yield name, [case[:2] for case in cases]
-    yield "membranes, mosaic", [mosaic(cases[:4])]
+        yield f"{name}, mosaic", [mosaic(cases)]
     for plate in sorted((data / "plates").iterdir()):
         cases = list(read_folder(plate, "seeds", background=1))
         like = [Session(*cases[0][:2])]
         yield f"{plate.name} plate", [case[:2] for case in cases]
         proposed = [(case.image, propose_seeds(case.image, like)) for case in cases[1:]]
         yield f"{plate.name} plate, proposed", proposed
-        alike = [case for case in cases if case.image.shape == cases[0].image.shape]
-        yield f"{plate.name} plate, mosaic", [mosaic(alike[:4])]
+        yield f"{plate.name} plate, mosaic", [mosaic(cases)]
 
 
 def measure_small_cells(scene: Scene) -> tuple[int, float, float]:

@@ -23,20 +23,28 @@ _MANY_LABELS = (200, 400)
 class Auto:
     def __init__(self, features: Features) -> None:
         self._features = features
+        self._last: tuple[Seeding, Instances] | None = None
 
     @cached_property
     def _strokes(self) -> StrokeModel:
         return StrokeModel(self._features)
 
+    def _recognise(self, coarse: Seeding) -> Instances:
+        """Kept, since a preview asks for its grid and then fits the same seeding."""
+        last = self._last
+        if last is None or last[0] is not coarse:
+            last = self._last = coarse, recognise(self._features.coarse, coarse)
+        return last[1]
+
     def preview_grid(self, coarse: Seeding) -> PreviewGrid | None:
-        found = recognise(self._features.coarse, coarse)
+        found = self._recognise(coarse)
         if found.weight < 1:  # The stroke model has a share, and that is tied to the coarse grid.
             return None
         return OBJECT_PREVIEWS if found.object_weight else CELL_PREVIEWS
 
     def fit(self, level: Level, seeding: Seeding) -> CostTerms:
         coarse = seeding.on_coarse_grid(self._features)
-        found = recognise(self._features.coarse, coarse)
+        found = self._recognise(coarse)
 
         def learnt() -> CostTerms:
             if seeding.link_similar:

@@ -62,13 +62,17 @@ class Previews:
         self, pipeline: Pipeline, inputs: Inputs, variant: Variant, coarse: bool = False
     ) -> tuple[Result, int]:
         """The result on blocks, and their side."""
-        objects, step = pipeline.objects(inputs, True), pipeline.features(inputs.costs).coarse_step
+        objects, features = pipeline.objects(inputs, True), pipeline.features(inputs.costs)
+        step = features.coarse_step
         maps, result = self._coarse.maps(objects, step), None
         if objects.needs_solve:
             seeding = maps.seeding(inputs, is_preview=True)
             if not coarse and (fine_step := _fine_step(pipeline, inputs.costs, seeding)):
                 return self._of_small_objects(pipeline, inputs, variant, seeding, fine_step)
-            result = self._coarse_graph(pipeline, inputs, variant).result(variant.method, inputs.mu)
+            seeded = pipeline.seeded_graph(
+                self.caches, features.coarse, inputs, variant.directed, lambda: seeding
+            )
+            result = seeded.result(variant.method, inputs.mu)
         return objects.added_to(result, variant.method, maps.objects, is_preview=True), step
 
     def _of_small_objects(
@@ -90,7 +94,9 @@ class Previews:
         if (finer := least_step(inputs.seeds.shape, _MOST_UPSAMPLED)) < step:
             guide = self._upsampled.level(pipeline, inputs.costs, finer)
             result = upsampled(result, level, maps.seeds != 0, guide, step / finer)
-            maps, step = self._upsampled.maps(objects, finer) if objects.tiles else maps, finer
+            step = finer
+            if objects.tiles:
+                maps = self._upsampled.maps(objects, step)
         return objects.added_to(result, variant.method, maps.objects, is_preview=True), step
 
     def of_plane(
