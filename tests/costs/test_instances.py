@@ -164,7 +164,7 @@ def test_doubt_lies_where_the_errors_are():
 def test_a_preview_of_hundreds_of_small_objects():
     image, seeds, truth = nuclei(20, 20, 25)
     preview = Session(image, seeds).preview().labels
-    assert mean_iou(preview, truth[1::3, 1::3]) > 0.8
+    assert mean_iou(preview, truth) > 0.8
 
 
 @pytest.mark.parametrize("method", METHODS)
