@@ -15,9 +15,10 @@ from dprobws.graph import Graph
 from dprobws.result import Probabilities, ProbabilityRows, Summary
 from dprobws.runtime.cache import cached_property
 from dprobws.solvers.arrays import Indices
+from dprobws.solvers.direct.accuracy import LONGEST_SINGLE_PATH, PrecisionLoss
 from dprobws.solvers.direct.grid import GridSystem, fits_grid
 from dprobws.solvers.direct.sparse import MAX_BREADTH, Pattern, SparseSystem
-from dprobws.solvers.direct.system import LONGEST_SINGLE_PATH, PrecisionLoss, System
+from dprobws.solvers.direct.system import System
 from dprobws.solvers.direct.weights import edge_weights
 from dprobws.solvers.simd.vectors import DOUBLE, EXTENDED, SINGLE
 

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import types
+from numba import types, uint64
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -22,13 +22,13 @@ def add_label(summary: Summary, label: int, probabilities: NDArray[np.float32]) 
 
 
 @inlined
-def add_probability(summary: Summary, node: Any, label: int, probability: Any) -> None:
-    """`add_label` at one node."""
-    best, confidence, entropy = summary.best, summary.confidence, summary.entropy
-    best[node] = label if probability > confidence[node] else best[node]
-    confidence[node] = max(probability, confidence[node])
+def add_probability(summary: Summary, node: int, label: int, probability: Any) -> None:
+    """`add_label` for one node."""
+    best, confidence, at = summary.best, summary.confidence, uint64(node)
+    best[at] = label if probability > confidence[at] else best[at]
+    confidence[at] = max(probability, confidence[at])
     # Rounding can lift a certain label just past 1, where its term would turn negative.
-    entropy[node] += max(-probability * _log(probability), np.float32(0))
+    summary.entropy[at] += max(-probability * _log(probability), np.float32(0))
 
 
 @inlined

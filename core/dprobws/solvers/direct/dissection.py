@@ -8,6 +8,7 @@ from numba import uint64
 from dprobws.runtime.kernels import inlined, kernel
 from dprobws.solvers.arrays import FREE, Edges, Indices, Offsets
 from dprobws.solvers.direct.tile_plan import PITCH, RING, SIDE, TilePlan
+from dprobws.solvers.direct.tree import FIRST_LABEL
 
 
 class Tiles(NamedTuple):
@@ -27,11 +28,11 @@ class Tiles(NamedTuple):
 @kernel
 def dissect(
     height: int, width: int, node_labels: Indices, variables: Indices, first_variable: int
-) -> tuple[Indices, Indices, Indices, Indices, Indices]:
+) -> tuple[Indices, Indices, Indices, Indices]:
     """Halve the grid along separators, down to tiles, and number the free separator pixels.
 
-    Fills `variables` at those pixels. Returns the fronts' parents and pivot starts, the pixels in
-    that order, and the tiles' corners and fronts.
+    Fills `variables` at those pixels. Returns the fronts' parents and pivot starts, and the tiles'
+    corners and fronts.
     """
     rows, columns = height // PITCH + 1, width // PITCH + 1
     parents, pivot_starts = (
@@ -42,7 +43,6 @@ def dissect(
         np.empty((rows * columns, 2), np.int32),
         np.empty(rows * columns, np.int32),
     )
-    pixels = np.empty(rows * width + columns * height, np.int32)
     parents[0], pivot_starts[0] = -1, first_variable
     front_count, tile_count, pixel_count = 1, 0, 0
     boxes = [(0, rows, 0, columns, 0)]
@@ -71,11 +71,11 @@ def dissect(
             line = range(top * PITCH * width + cut * PITCH - 1, stop, width)
         for pixel in line:
             if node_labels[pixel] == FREE:
-                variables[pixel], pixels[pixel_count] = first_variable + pixel_count, pixel
+                variables[pixel] = first_variable + pixel_count
                 pixel_count += 1
     pivot_starts[front_count] = first_variable + pixel_count
     fronts = parents[:front_count], pivot_starts[: front_count + 1]
-    return (*fronts, pixels[:pixel_count], corners[:tile_count], tile_fronts[:tile_count])
+    return (*fronts, corners[:tile_count], tile_fronts[:tile_count])
 
 
 @kernel
@@ -104,6 +104,8 @@ def find_tile_variables(
             for x in range(left, stop, PITCH if (y - top) % PITCH else 1):
                 if x >= 0:
                     ring[tile, plan.node_at[y - top, x - left]] = variables[row + x]
+            if count - starts[tile] == label_count:
+                continue
             for own_label in node_labels[row + first : row + stop]:
                 count = _add_once(own_label, tile, seen_in, labels, count)
             for plane in range(row, len(edges.label_costs), edges.node_count):
@@ -129,5 +131,5 @@ def _add_once(own_label: int, tile: int, seen_in: Indices, labels: Indices, coun
     """List a label's variable unless the tile has it already. Returns the new count."""
     if own_label < 0 or seen_in[own_label] == tile:
         return count
-    seen_in[own_label], labels[count] = tile, own_label + 1
+    seen_in[own_label], labels[count] = tile, FIRST_LABEL + own_label
     return count + 1

@@ -1,21 +1,26 @@
-"""Multifrontal elimination (Duff and Reid, 1983): factorisation and back substitution."""
+"""Multifrontal elimination (Duff and Reid, 1983): assembling and eliminating fronts."""
 
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64
+from numba import int64, uint32, uint64
 
 from dprobws.runtime.kernels import inlined, kernel, subkernel
 from dprobws.solvers.arrays import Indices, Numbers, Offsets
-from dprobws.solvers.direct.dense import MatrixView, Pivots, add_first, add_product, eliminate
-from dprobws.solvers.direct.schedule import FrontOffsets
+from dprobws.solvers.direct.dense import Pivots, eliminate
+from dprobws.solvers.direct.factor import Factor, store_exits
+from dprobws.solvers.direct.panels import MatrixView, add_first
 from dprobws.solvers.direct.tree import TIME, Tree, front_shape
+from dprobws.solvers.direct.updates import Dropping
 from dprobws.solvers.simd.vectors import (
     filled,
+    first_lane,
+    is_zero,
     lanes,
     load,
     load_first,
     scalar,
+    store,
     store_first,
     vector,
 )
@@ -29,6 +34,11 @@ class Entries(NamedTuple):
     tail_columns: Indices
     head_columns: Indices
     edges: Offsets
+
+    @classmethod
+    def none(cls, front_count: int) -> "Entries":
+        empty = np.empty(0, np.int32)
+        return cls(np.zeros(front_count + 1, np.int64), empty, empty, empty, np.empty(0, np.int64))
 
 
 class TileUpdates(NamedTuple):
@@ -46,32 +56,29 @@ class TileUpdates(NamedTuple):
         return cls(weights[:0], np.empty(0, np.int32), np.empty((0, 0), np.int32), 0)
 
 
-class Factor(NamedTuple):
-    exits: Numbers
-    """Per eliminated variable: its expected time, and its probabilities, to reach the border."""
-    pivots: Numbers
-    pivots_are_known: bool
-
-
 @kernel
 def factorise_fronts(
     tree: Tree,
-    offsets: FrontOffsets,
+    places: Offsets,
     fronts: Indices,
     workspace: Numbers,
     entries: Entries,
     weights: Numbers,
     tile_updates: TileUpdates,
     step_time: float,
+    dropping: Dropping,
     factor: Factor,
+    exits_at: int,
 ) -> bool:
-    """Eliminate one job's fronts in a zeroed workspace. False if an expected time exceeds 1."""
-    one, zero = scalar(workspace), vector(workspace)
-    update = 0
+    """Eliminate one job's fronts in a zeroed workspace, and store their exits from `exits_at` on.
+
+    Returns False if an expected time exceeds 1.
+    """
+    one, update = scalar(workspace), int64(0)
     for position in range(len(fronts) - 1, -1, -1):
-        front = fronts[position]
+        front = int64(fronts[position])
         fixed, border, size, stride = front_shape(tree, front)
-        start = offsets.places[front]
+        start = places[front]
         origin = start - fixed * stride
         for item in entries.order[entries.starts[front] : entries.starts[front + 1]]:
             entry = origin + entries.tail_columns[item] * stride + entries.head_columns[item]
@@ -83,28 +90,24 @@ def factorise_fronts(
             update += 1
 
         pivots = Pivots(factor.pivots, int64(tree.pivot_starts[front]), factor.pivots_are_known)
-        eliminate(workspace, (start, stride), fixed, border, size, pivots)
+        eliminate(workspace, (start, stride), fixed, border, size, pivots, dropping)
         for row in range(border, size):
-            kept = offsets.exit_starts[front] + (row - border) * border
-            _copy(factor.exits, kept, workspace, origin + row * stride, border)
-            if not factor.exits[kept + TIME] <= 1:
+            if not first_lane(load(one, workspace, origin + row * stride + TIME)) <= 1:
                 return False
+        factor.starts[front] = exits_at
+        exits_at = store_exits(tree, front, workspace, origin, dropping.negligible, factor)
         if position:
-            add_to_parent(
-                tree, front, workspace, start, workspace, offsets.places[tree.parents[front]]
-            )
-            for entry in range(start, origin + size * stride, lanes(zero)):
-                store_first(workspace, entry, zero, lanes(zero))
+            move_to_parent(tree, front, workspace, start, workspace, places[tree.parents[front]])
     return True
 
 
 @kernel
-def add_to_parent(
+def move_to_parent(
     tree: Tree, front: int, source: Numbers, start: int, target: Numbers, target_start: int
 ) -> None:
-    """Extend-add an eliminated front's Schur complement to its parent, by runs of columns."""
+    """Extend-add an eliminated front's Schur complement to its parent, and zero the front."""
     zero = vector(target)
-    fixed, border, _, stride = front_shape(tree, front)
+    fixed, border, size, stride = front_shape(tree, front)
     parent_fixed, _, _, parent_stride = front_shape(tree, tree.parents[front])
     columns = tree.parent_columns[tree.border_starts[front] :]
     for first_row in range(fixed, border, 16):
@@ -116,10 +119,27 @@ def add_to_parent(
             for row in range(first_row, min(first_row + 16, border)):
                 here = start + (row - fixed) * stride + run
                 there = target_start + (columns[row] - parent_fixed) * parent_stride + columns[run]
-                for i in range(0, stop - run, lanes(zero)):
-                    left = stop - run - i
-                    add_first(target, there + i, load_first(zero, source, here + i, left), left)
+                _move_run(target, there, source, here, stop - run)
             run = stop
+    for row in range(fixed, size):
+        for column in range(border & -lanes(zero) if row < border else 0, size, lanes(zero)):
+            store(source, start + (row - fixed) * stride + column, zero)
+
+
+@inlined
+def _move_run(target: Numbers, there: int, source: Numbers, here: int, count: int) -> None:
+    """Add `count` numbers to the target, and zero them. In a large front most are zero already."""
+    zero = vector(target)
+    whole = count & -lanes(zero)
+    for i in range(0, whole, lanes(zero)):
+        weights = load(zero, source, here + i)
+        if not is_zero(weights):
+            add_first(target, there + i, weights, lanes(zero))
+            store(source, here + i, zero)
+    rest = load_first(zero, source, here + whole, count - whole)
+    if not is_zero(rest):
+        add_first(target, there + whole, rest, count - whole)
+        store_first(source, here + whole, zero, count - whole)
 
 
 @subkernel
@@ -129,43 +149,12 @@ def _add_update(
     """Add one tile's Schur complement to a front."""
     one, spacing = scalar(numbers), lanes(vector(numbers))
     columns = tile_updates.columns[update]
+    here = update // spacing * tile_updates.row_count * len(columns) * spacing + update % spacing
     for row in range(tile_updates.row_count):
         if columns[row] >= fixed:
             there = origin[0] + columns[row] * origin[1]
-            here = (update // spacing * tile_updates.row_count + row) * len(columns) * spacing
             for column in range(len(columns)):
-                if columns[column] >= 0:
-                    weight = load(
-                        one, tile_updates.numbers, here + column * spacing + update % spacing
-                    )
-                    add_first(numbers, there + columns[column], weight, 1)
-
-
-@kernel
-def back_substitute(
-    tree: Tree, offsets: FrontOffsets, fronts: Indices, exits: Numbers, values: Numbers
-) -> None:
-    """Fill the rows of `values` for one job's pivots, from the rows of their borders."""
-    width, flat = values.shape[1], values.reshape(-1)
-    widest = 0
-    for front in fronts:
-        widest = max(widest, front_shape(tree, front)[1])
-    known = np.empty(widest * width, values.dtype)
-    for front in fronts:
-        _, border, size, _ = front_shape(tree, front)
-        for column in range(border):
-            variable = tree.borders[tree.border_starts[front] + column]
-            _copy(known, column * width, flat, variable * width, width)
-        out_at = tree.pivot_starts[front] * width, width
-        exits_at = offsets.exit_starts[front], border
-        add_product(
-            flat, out_at, exits, exits_at, known, (0, width), (size - border, border, width)
-        )
-
-
-@inlined
-def _copy(target: Numbers, there: int, source: Numbers, here: int, count: int) -> None:
-    """Copy `count` numbers, converting their format."""
-    zero = vector(source)
-    for i in range(0, count, lanes(zero)):
-        store_first(target, there + i, load_first(zero, source, here + i, count - i), count - i)
+                if columns[uint64(column)] >= 0:
+                    weight = load(one, tile_updates.numbers, here + column * spacing)
+                    add_first(numbers, there + uint32(columns[uint64(column)]), weight, 1)
+        here += len(columns) * spacing

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -10,33 +10,43 @@ from dprobws.runtime.kernels import kernel
 from dprobws.runtime.progress import report
 from dprobws.runtime.threads import run_all
 from dprobws.solvers.arrays import Indices, Offsets
+from dprobws.solvers.direct.factor import strip_count
 from dprobws.solvers.direct.tree import Tree, front_shape, group_by
 
-# Multiplications per job: enough to hide Python's overhead, and few enough to stay in the cache.
-_JOB_WORK = 2.5e7
+Value = TypeVar("Value")
+
+# Multiplications per job: a share of the whole, but enough to hide Python's overhead, and few
+# enough to stay in the cache.
+_JOB_SHARE = 1 / 48
+_LEAST_JOB_WORK = 2.5e7
+_MOST_JOB_WORK = 1e9
 
 
-class FrontOffsets(NamedTuple):
-    places: Offsets
-    """Where each front's matrix lies in its job's workspace: right after its parent's."""
-    exit_starts: Offsets
-    """Where each front's exit probabilities are kept for back substitution."""
+class JobSizes(NamedTuple):
+    """How many numbers each job needs."""
+
+    workspace: Offsets
+    exits: Offsets
+    rows: Offsets
+    """Of all its fronts together."""
 
 
 class Schedule:
     """A job is a front with much work below it, and those of its subtrees that have little."""
 
     def __init__(self, tree: Tree) -> None:
-        job_of, self.workspace_sizes, self.depth, *offsets = _cut(tree)
+        job_of, self.sizes, self.depth, places, self.strip_starts = _cut(tree)
         self.job_of: Indices = job_of
-        self.offsets = FrontOffsets(*offsets)
-        self._starts, self._fronts = group_by(job_of, len(self.workspace_sizes))
+        self.places: Offsets = places
+        """Where each front's matrix lies in its job's workspace: right after its parent's."""
+        self._starts, self._fronts = group_by(job_of, len(self.sizes.workspace))
         roots = self._fronts[self._starts[:-1]]
         self.roots: list[int] = roots.tolist()
         self._parents: list[int] = [-1, *job_of[tree.parents[roots[1:]]].tolist()]
         self.children: list[list[int]] = [[] for _ in roots]
         for job, parent in enumerate(self._parents[1:], 1):
             self.children[parent].append(job)
+        self._leaves = [job for job, children in enumerate(self.children) if not children]
 
     def fronts(self, job: int) -> Indices:
         """A job's fronts, its root first."""
@@ -45,8 +55,7 @@ class Schedule:
     def run_up(self, work: Callable[[int], None], stage: str) -> None:
         """Run each job after its children, on the thread that finishes the last of them."""
         unfinished = [len(children) for children in self.children]
-        leaves = [job for job, count in enumerate(unfinished) if not count]
-        lock = threading.Lock()
+        leaves, lock = self._leaves, threading.Lock()
 
         def climb(leaf: int) -> None:
             job = leaves[leaf]
@@ -63,17 +72,26 @@ class Schedule:
 
         run_all(climb, range(len(leaves)), stage)
 
-    def run_down(self, work: Callable[[int], None], stage: str) -> None:
-        """Run each job after its parent."""
-        generation = [0]
-        while generation:
-            run_all(work, generation, stage)
-            generation = [child for job in generation for child in self.children[job]]
+    def run_down(self, work: Callable[[int, Value], Value], first: Value, stage: str) -> None:
+        """Run each job on its parent's value. Depth first, so that few values are held at once."""
+        waiting, locks = {0: first}, [threading.Lock() for _ in self.children]
+
+        def descend(job: int) -> None:
+            path = [job]
+            while path[-1]:
+                path.append(self._parents[path[-1]])
+            for job in reversed(path):
+                with locks[job]:
+                    if job in waiting:
+                        value = work(job, waiting.pop(job))
+                        waiting.update(dict.fromkeys(self.children[job], value))
+
+        run_all(descend, self._leaves, stage)
 
 
 @kernel
-def _cut(tree: Tree) -> tuple[Indices, Offsets, int, Offsets, Offsets]:
-    """Each front's job, each job's workspace size, the tree's depth, and the `FrontOffsets`."""
+def _cut(tree: Tree) -> tuple[Indices, JobSizes, int, Offsets, Offsets]:
+    """Each front's job, the jobs' sizes, the tree's depth, the places, and the strips' starts."""
     count = len(tree.parents)
     work, depths = np.zeros(count), np.zeros(count, np.int64)
     for front in range(count - 1, -1, -1):
@@ -82,17 +100,22 @@ def _cut(tree: Tree) -> tuple[Indices, Offsets, int, Offsets, Offsets]:
         if front:
             work[tree.parents[front]] += work[front]
             depths[tree.parents[front]] = max(depths[tree.parents[front]], depths[front] + 1)
-    job_of, job_count = np.empty(count, np.int32), 0
+    job_work = min(max(_JOB_SHARE * work[0], _LEAST_JOB_WORK), _MOST_JOB_WORK)
+    job_of, job = np.empty(count, np.int32), -1
     places, ends = np.empty(count, np.int64), np.empty(count, np.int64)
-    workspace_sizes, exit_starts = np.zeros(count, np.int64), np.zeros(count + 1, np.int64)
+    workspace, exits = np.zeros(count, np.int64), np.zeros(count, np.int64)
+    rows, strip_starts = np.zeros(count, np.int64), np.zeros(count + 1, np.int64)
     for front in range(count):
-        if front == 0 or work[front] >= _JOB_WORK:
-            job_of[front], places[front] = job_count, 0
-            job_count += 1
+        if front == 0 or work[front] >= job_work:
+            job += 1
+            job_of[front], places[front] = job, 0
         else:
             job_of[front], places[front] = job_of[tree.parents[front]], ends[tree.parents[front]]
         fixed, border, size, stride = front_shape(tree, front)
         ends[front] = places[front] + (size - fixed) * stride
-        workspace_sizes[job_of[front]] = max(workspace_sizes[job_of[front]], ends[front])
-        exit_starts[front + 1] = exit_starts[front] + (size - border) * border
-    return job_of, workspace_sizes[:job_count], depths[0], places, exit_starts
+        workspace[job_of[front]] = max(workspace[job_of[front]], ends[front])
+        exits[job_of[front]] += (size - border) * border
+        rows[job_of[front]] += size - fixed
+        strip_starts[front + 1] = strip_starts[front] + strip_count(tree, front)
+    sizes = JobSizes(workspace[: job + 1], exits[: job + 1], rows[: job + 1])
+    return job_of, sizes, depths[0], places, strip_starts

@@ -9,10 +9,12 @@ from dprobws.runtime.cache import cached_property
 from dprobws.runtime.kernels import kernel
 from dprobws.runtime.progress import report
 from dprobws.solvers.arrays import FREE, Edges, Indices, Numbers, Offsets, degree, out_edge
-from dprobws.solvers.direct.fronts import TileUpdates
+from dprobws.solvers.direct.fronts import Entries, TileUpdates
 from dprobws.solvers.direct.ordering import elimination_tree, minimum_fill_order, symmetric_pattern
+from dprobws.solvers.direct.substitution import Solutions, row_start
 from dprobws.solvers.direct.system import System, seed_variables
-from dprobws.solvers.summary import add_label
+from dprobws.solvers.direct.tree import FIRST_LABEL, Tree, front_shape, group_by, plan_tree
+from dprobws.solvers.summary import add_probability
 
 # Past this breadth, an elimination is too slow to wait for.
 MAX_BREADTH = 8000
@@ -53,22 +55,50 @@ class SparseSystem(System):
         nodes = np.empty_like(pattern.nodes)
         nodes[places] = pattern.nodes[order]
         variables = seed_variables(node_labels)
-        variables[nodes] = 1 + label_count + np.arange(len(nodes))
-        pivot_starts += 1 + label_count
-        super().__init__(Edges.of(graph), nodes, variables, front_parents, pivot_starts)
+        variables[nodes] = FIRST_LABEL + label_count + np.arange(len(nodes))
+        pivot_starts += FIRST_LABEL + label_count
+        edges = Edges.of(graph)
+        numbers, tails, heads, fronts = _list_entries(edges, nodes, variables, pivot_starts)
+        needs = np.tile(fronts, 2), np.append(tails, heads)
+        tree, columns = plan_tree(front_parents, pivot_starts, *needs)
+        by_front = group_by(fronts, len(front_parents))
+        super().__init__(edges, tree, Entries(*by_front, *columns.reshape(2, -1), numbers))
+        self.variables = variables
+        """Each node's variable: its label's if it is a seed, and -1 if it reaches none."""
+        self._nodes, self._node_labels = nodes, node_labels[: graph.node_count]
+
+    def solve(self, weights: Numbers, keep: bool) -> Summary:
+        summary = super().solve(weights, keep)
+        seeds = np.flatnonzero(self._node_labels >= 0)
+        summary.best[seeds], summary.confidence[seeds] = self._node_labels[seeds], 1
+        if keep:
+            summary.table[self._node_labels[seeds], seeds] = 1
+        return summary
 
     def tile_updates(self, job: int, weights: Numbers) -> TileUpdates:
         return TileUpdates.none(weights)
 
-    def summarise(
-        self, weights: Numbers, values: Numbers, first_label: int, summary: Summary
-    ) -> None:
-        # Nodes that reach no seed read the row of time, which is zero for every label.
-        rows = np.maximum(self.variables[: self.edges.node_count], 0)
-        for label, column in enumerate(values.T[1:], first_label):
-            probabilities = column[rows].astype(np.float32, copy=False)
-            add_label(summary, label, probabilities)
-            summary.table[label : label + 1] = probabilities
+    def summarise(self, job: int, weights: Numbers, solutions: Solutions, summary: Summary) -> None:
+        _summarise_pivots(self.tree, self.schedule.fronts(job), self._nodes, solutions, summary)
+
+
+@kernel
+def _summarise_pivots(
+    tree: Tree, fronts: Indices, nodes: Indices, solutions: Solutions, summary: Summary
+) -> None:
+    """Add the solutions at these fronts' pivots to the summary."""
+    for front in fronts:
+        _, border, size, _ = front_shape(tree, front)
+        variables = solutions.variables[solutions.variable_starts[front] :]
+        for column in range(border, size):
+            node = nodes[tree.pivot_starts[front] - tree.pivot_starts[0] + column - border]
+            row = row_start(tree, solutions, front, column)
+            for i in range(FIRST_LABEL, solutions.widths[front]):
+                label = variables[i] - FIRST_LABEL
+                probability = np.float32(solutions.values[row + i])
+                add_probability(summary, node, label, probability)
+                if len(summary.table):
+                    summary.table[label, node] = probability
 
 
 @kernel
@@ -136,3 +166,26 @@ def _find_supernodes(parents: Indices, counts: Indices) -> tuple[Indices, Indice
         width, entries, zeros = width + 1, entries + width, zeros + missing
     starts[front + 1] = count
     return places, front_parents[: front + 1], starts[: front + 2]
+
+
+@kernel
+def _list_entries(
+    edges: Edges, nodes: Indices, variables: Indices, pivot_starts: Indices
+) -> tuple[Offsets, Indices, Indices, Indices]:
+    """Each edge between variables: its number, its ends, and the first front to need it."""
+    front_of = np.empty(pivot_starts[-1], np.int32)
+    for front in range(len(pivot_starts) - 1):
+        for variable in range(pivot_starts[front], pivot_starts[front + 1]):
+            front_of[variable] = front
+    most = len(nodes) * (len(edges.shifts) + edges.label_planes) + len(edges.listed_heads)
+    numbers, tails = np.empty(most, np.int64), np.empty(most, np.int32)
+    heads, fronts = np.empty(most, np.int32), np.empty(most, np.int32)
+    count = 0
+    for node in nodes:
+        for place in range(degree(edges, node)):
+            edge, head, cost = out_edge(edges, node, place)
+            if cost < np.inf and variables[head] >= 0:
+                numbers[count], tails[count], heads[count] = edge, variables[node], variables[head]
+                fronts[count] = front_of[max(variables[node], variables[head])]
+                count += 1
+    return numbers[:count], tails[:count], heads[:count], fronts[:count]

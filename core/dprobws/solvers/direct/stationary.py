@@ -14,9 +14,12 @@ from dprobws.errors import ConvergenceError
 from dprobws.graph import Graph
 from dprobws.runtime.kernels import kernel, subkernel
 from dprobws.solvers.arrays import FREE, Doubles, Indices, Offsets
+from dprobws.solvers.direct.accuracy import PrecisionLoss
+from dprobws.solvers.direct.factor import Factor
 from dprobws.solvers.direct.ordering import elimination_tree, minimum_fill_order, symmetric_pattern
 from dprobws.solvers.direct.sparse import MAX_BREADTH, Pattern, SparseSystem
-from dprobws.solvers.direct.system import PrecisionLoss
+from dprobws.solvers.direct.substitution import Solutions, pivot_rows
+from dprobws.solvers.direct.tree import FIRST_LABEL
 from dprobws.solvers.simd.vectors import DOUBLE
 
 DENSE_SIZE = 16
@@ -48,10 +51,21 @@ def solve_large(
     with suppress(PrecisionLoss):
         pivots = absorbing.factorise(forward.listed_costs).pivots
         if pivots[absorbing.tree.pivot_starts[0] :].min() > LEAST_RATE:
-            exits = balance.factorise(backward.listed_costs, pivots).exits
-            _, values = next(balance.back_substitute(exits))
-            return values[balance.variables, 1]
+            return _only_solution(balance, balance.factorise(backward.listed_costs, pivots))
     return np.full(size, np.nan)
+
+
+def _only_solution(system: SparseSystem, factor: Factor) -> Doubles:
+    """By node, for a system with one label."""
+    values = np.ones(system.tree.pivot_starts[-1])
+
+    def keep(job: int, solutions: Solutions) -> None:
+        variables, rows = pivot_rows(system.tree, system.schedule.fronts(job), solutions)
+        values[variables] = solutions.values[rows + FIRST_LABEL]
+
+    # With a negative tolerance, every front keeps the label's column.
+    system.back_substitute(factor, keep, -1.0)
+    return values[system.variables]
 
 
 @subkernel

@@ -17,16 +17,25 @@ PITCH = 16
 SIDE = PITCH + 1
 NODES = SIDE * SIDE
 RING = 4 * PITCH
+EXITS_AT_ONCE = 4
 
 
 class TilePlan(NamedTuple):
     node_at: Indices
     """``[y, x]``, counted from the ring's top left corner."""
+    places: Indices
+    """Each node's flat index in `node_at`."""
     neighbours: Indices
-    """``[node, plane]``; -1 for an edge with neither end inside the ring."""
+    """``[node, plane]``; -1 for another tile's edges, as those along the upper and left sides."""
+    opposites: Indices
+    """For each plane, that of the opposite move."""
     exit_starts: Indices
     exits: Indices
-    """The nodes that each node can step to when it is eliminated."""
+    """The nodes that each node can step to when it is eliminated.
+
+    Each list is filled up to a multiple of `EXITS_AT_ONCE` with numbers from `NODES` on, which
+    always have probability 0.
+    """
     earlier_starts: Indices
     earlier: Indices
     """The eliminated nodes that each node steps to, in the order of elimination."""
@@ -41,8 +50,8 @@ def plan_tile(steps: tuple[Step, ...]) -> TilePlan:
     linked = np.zeros((NODES, NODES), bool)
     for plane, (down, right) in enumerate(steps):
         within = (np.minimum(y + down, x + right) >= 0) & (np.maximum(y + down, x + right) < SIDE)
-        tails = np.flatnonzero(within)
-        tails = tails[inside[tails] | inside[tails + down * SIDE + right]]
+        is_own = (np.maximum(y, y + down) > 0) & (np.maximum(x, x + right) > 0)
+        tails = np.flatnonzero(within & is_own)
         heads[tails, plane] = tails + down * SIDE + right
         linked[tails, heads[tails, plane]] = True
 
@@ -62,11 +71,14 @@ def plan_tile(steps: tuple[Step, ...]) -> TilePlan:
     node_of = np.append(np.argsort(pixels), -1)
     exits = linked[np.ix_(pixels, pixels)]
     exits[:RING] = False
-    exit_rows, exit_nodes = np.nonzero(exits)
+    filling = np.arange(EXITS_AT_ONCE) < -exits.sum(axis=1, keepdims=True) % EXITS_AT_ONCE
+    exit_rows, exit_nodes = np.nonzero(np.hstack([exits, filling]))
     earlier_rows, from_last = np.nonzero(exits[::-1].T)
     parts = (
         node_of[:-1].reshape(SIDE, SIDE),
+        pixels,
         node_of[heads[pixels]],
+        [steps.index((-down, -right)) for down, right in steps],
         np.searchsorted(exit_rows, np.arange(NODES + 1)),
         exit_nodes,
         np.searchsorted(earlier_rows, np.arange(NODES + 1)),

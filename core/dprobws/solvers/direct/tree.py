@@ -1,6 +1,7 @@
 """The assembly tree of an elimination: which variables meet in which dense front.
 
-Variable 0 counts time, the labels follow, and then the free nodes. Fronts form a tree, numbered
+The first two variables bound the error: one counts the walker's time, and one the weight that
+elimination has dropped. The labels follow, and then the free nodes. Fronts form a tree, numbered
 from the root in depth-first order; each eliminates a range of variables, its *pivots*. Work runs
 from the last front to the first. A front's *border* is the earlier variables that its subtree
 touches, and its matrix has a column for each border variable and then for each pivot.
@@ -14,7 +15,7 @@ from numba import int64
 from dprobws.runtime.kernels import inlined, kernel
 from dprobws.solvers.arrays import Indices, Offsets
 
-TIME = 0
+TIME, DROPPED, FIRST_LABEL = 0, 1, 2
 _ROW_ALIGNMENT = 16
 
 
@@ -27,7 +28,7 @@ class Tree(NamedTuple):
     parent_columns: Indices
     """For each of those, its column in the parent front."""
     fixed: Indices
-    """How many of a front's variables are time and labels, which have no row."""
+    """How many of a front's variables are no free nodes, and so have no row."""
 
 
 def plan_tree(
@@ -79,9 +80,10 @@ def _find_borders(
     counts, latest = np.empty(front_count, np.int32), np.empty(front_count, np.int32)
     for filling in range(2):
         for front in range(front_count):
-            counts[front], fixed[front], latest[front] = 1, 1, TIME
-            if filling:
-                borders[starts[front]] = parent_columns[starts[front]] = TIME
+            counts[front], fixed[front], latest[front] = FIRST_LABEL, FIRST_LABEL, TIME
+            for variable in range(FIRST_LABEL if filling else 0):
+                at = starts[front] + variable
+                borders[at] = parent_columns[at] = variable
         for variable in range(variable_count):
             for need in needs[need_starts[variable] : need_starts[variable + 1]]:
                 front, below = int64(fronts[need]), -1

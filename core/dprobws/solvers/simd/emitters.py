@@ -31,6 +31,15 @@ class FloatEmitter:
     def multiply(self, a: Value, b: Value) -> Value:
         return self.builder.fmul(a, b, flags=["contract"])
 
+    def is_zero(self, a: Value) -> Value:
+        """Whether every lane is zero."""
+        lanes = self.builder.fcmp_unordered("!=", a, self.vector(0.0))
+        bits = ir.IntType(self.lanes)
+        return self.builder.icmp_unsigned("==", self.builder.bitcast(lanes, bits), bits(0))
+
+    def maximum(self, a: Value, b: Value) -> Value:
+        return self._larger(a, b)
+
     def reciprocal(self, a: Value) -> Value:
         return self.builder.fdiv(self.vector(1.0), a)
 
@@ -148,6 +157,13 @@ class ExtendedEmitter(FloatEmitter):
     def multiply(self, a: Value, b: Value) -> Value:
         mantissas, exponents = zip(self._parts(a), self._parts(b), strict=True)
         return self._joined(super().multiply(*mantissas), super().add(*exponents))
+
+    def is_zero(self, a: Value) -> Value:
+        return super().is_zero(self._parts(a)[0])
+
+    def maximum(self, a: Value, b: Value) -> Value:
+        """The sum, which is at most twice the maximum."""
+        return self.add(a, b)
 
     def reciprocal(self, a: Value) -> Value:
         mantissa, exponent = self._parts(a)

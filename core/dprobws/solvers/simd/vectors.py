@@ -175,6 +175,29 @@ def total(_: Any, simd: Any) -> Any:
 
 
 @intrinsic
+def maximum(_: Any, a: Any, b: Any) -> Any:
+    """In each lane, an upper bound on two numbers that are not negative."""
+    return _operation(a, a, (a, b), lambda e, a, b: e.maximum(a, b))
+
+
+@intrinsic
+def is_zero(_: Any, simd: Any) -> Any:
+    """Whether every lane is zero."""
+    return _operation(types.boolean, simd, (simd,), lambda e, value: e.is_zero(value))
+
+
+@intrinsic
+def first_lane(_: Any, simd: Any) -> Any:
+    """The first lane, as a float64."""
+
+    def emit(emitter: FloatEmitter, value: Any) -> Any:
+        doubles = emitter.to_floats(value, ir.VectorType(ir.DoubleType(), simd.lanes))
+        return emitter.builder.extract_element(doubles, ir.IntType(32)(0))
+
+    return _operation(types.float64, simd, (simd,), emit)
+
+
+@intrinsic
 def power_of_two(_: Any, like: Any, costs: Any, index: Any, scale: Any) -> Any:
     """``2 ** (scale * costs[index:])`` for a negative scale; zero where a cost is infinite."""
 
