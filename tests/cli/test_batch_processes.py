@@ -6,6 +6,8 @@ import signal
 import subprocess
 import sys
 import threading
+import time
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -13,10 +15,11 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
+from PIL import Image
 
 import dprobws
 from dprobws.session.loading import InputFiles, Overrides
-from dprobws_app.cli.batching import executors
+from dprobws_app.cli.batching import executors, memory
 from dprobws_app.cli.batching.job import ImageJob
 
 PATIENCE = 60  # Seconds, after which a process counts as hung.
@@ -38,11 +41,39 @@ def test_a_worker_that_dies_fails_only_its_own_job(disc, tmp_path):
     assert "died" in errors["fatal"] and "absent.png" in errors["sound"]
 
 
+def test_a_worker_ends_when_its_pool_terminates_it():
+    """From Python 3.12 on, a broken pool blocks `submit` until its other workers have ended."""
+    with executors._process_pool(1) as pool:
+        worker = psutil.Process(pool.submit(os.getpid).result())
+        worker.terminate()
+        with pytest.raises(BrokenExecutor):
+            pool.submit(time.sleep, PATIENCE).result()
+
+
 @pytest.mark.parametrize(("platform", "count"), [("win32", 61), ("linux", 128)])
 def test_the_number_of_workers_suits_the_system(monkeypatch, platform, count):
     monkeypatch.setenv("DPROBWS_THREADS", "128")
     monkeypatch.setattr(sys, "platform", platform)
     assert executors.process_count(None, 500) == executors.process_count(128, 500) == count
+
+
+@pytest.mark.parametrize(("free_gib", "count"), [(1, 1), (5, 1), (9, 2), (30, 4)])
+def test_by_default_only_as_many_workers_start_as_fit(tmp_path, monkeypatch, free_gib, count):
+    """A job of 12 megapixels takes nearly 4 GiB."""
+    Image.new("1", (4000, 3000)).save(tmp_path / "a.png")
+    job = ImageJob("a", InputFiles(tmp_path / "a.png"), Overrides(), ("forest",), ())
+    monkeypatch.setenv("DPROBWS_THREADS", "4")
+    monkeypatch.setattr(memory, "BYTES_PER_PIXEL", {2: 330})
+    free = psutil.virtual_memory()._replace(available=free_gib * 2**30)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: free)
+    pools = []
+    monkeypatch.setattr(executors, "run_job", lambda job: None)
+    monkeypatch.setattr(
+        executors, "_process_pool", lambda n: pools.append(n) or ThreadPoolExecutor(1)
+    )
+    jobs = [replace(job, name=str(number)) for number in range(6)]
+    assert len(list(executors.run_locally(jobs, None))) == 6
+    assert pools == ([count] if count > 1 else [])
 
 
 @pytest.fixture

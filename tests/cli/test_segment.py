@@ -216,3 +216,10 @@ def test_a_process_needs_no_display_and_imports_only_what_it_uses(disc, line, un
     ended = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
     imported = {row.rpartition("|")[2].strip() for row in ended.stderr.splitlines()}
     assert "argparse" in imported and not imported & set(unwanted.split())
+
+
+def test_an_accepted_object_cannot_be_made_the_background(disc, run):
+    session = dprobws.Session(*disc)
+    session.accept(7)
+    session.save("work.dprobws")
+    assert "is an object" in run("segment work.dprobws -o out.png --background 7", 1).err

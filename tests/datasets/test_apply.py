@@ -135,6 +135,13 @@ def test_batch_resumes_and_follows_corrections(photos, like, tmp_path, capsys):
     assert rows_of(report.table)[-1]["image"] == "../photos/c.png"
 
 
+def test_the_projects_of_a_batch_keep_its_pixel_size(photos, like, tmp_path):
+    words = ["batch", str(photos), "--like", str(like.path), "-o", str(tmp_path / "out"), "-j1"]
+    assert main([*words, "--spacing", "0.5", "--unit", "um"]) == 0
+    picture = Session.open(tmp_path / "out/b.dprobws").picture
+    assert (picture.spacing, picture.unit) == ((0.5, 0.5), "um")
+
+
 def test_segment_like(photos, like, tmp_path, capsys):
     words = ["segment", str(photos / "b.png"), "-o", str(tmp_path / "b.csv"), "--like"]
     assert main([*words, str(like.path), "--like", str(like.path), "--spacing", "2"]) == 0

@@ -103,6 +103,14 @@ def test_a_pixel_size_or_a_class_that_is_set_late_is_in_the_tracks(path):
     assert areas == pytest.approx([int(row["area_px"]) / 4 for row in rows])
 
 
+def test_the_spacing_flag_replaces_a_pixel_size_that_a_frame_has(path):
+    correct(Film(dprobws.read_image(path)), 2, lambda session: session.set_pixel_size(0.5, "um"))
+    project, output = path.with_suffix(".dprobws"), path.with_name("tracks.csv")
+    flags = ["--track", "--spacing", "3", "--unit", "mm"]
+    assert main(["segment", str(project), "-o", str(output), *flags]) == 0
+    assert {float(row["area_mm2"]) / int(row["area_px"]) for row in rows_of(output)} == {9}
+
+
 def test_a_new_object_never_takes_the_id_of_one_that_has_gone(path):
     film = Film(dprobws.read_image(path))
     correct(film, 1, lambda session: session.delete_label(6))

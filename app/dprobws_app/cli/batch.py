@@ -48,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--jobs",
         type=options.count,
         metavar="N",
-        help="images at a time (default: one per core)",
+        help="images at a time (default: one per core, as far as memory allows)",
     )
     add("--scheduler", metavar="ADDRESS", help="hand the jobs to this Dask scheduler")
     options.add_like(parser)

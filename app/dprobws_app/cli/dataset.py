@@ -16,7 +16,7 @@ from dprobws.datasets.formats import DATASET_FORMATS
 from dprobws.errors import InputError
 from dprobws.result import METHODS
 from dprobws_app.cli import options
-from dprobws_app.cli.terminal import showing_progress
+from dprobws_app.cli.terminal import one_line, print_note, showing_progress
 
 _MOST_NAMES = 20
 
@@ -58,8 +58,10 @@ def run(arguments: argparse.Namespace) -> int:
         report = export_dataset(
             arguments.folder, output, arguments.format or "coco", arguments.method
         )
-    for line in [*(f"note: {note}" for note in report.notes), *report.failed.values()]:
-        print("dprobws:", *line.splitlines(), file=sys.stderr)
+    for note in report.notes:
+        print_note(note)
+    for error in report.failed.values():
+        print(one_line(error), file=sys.stderr)
     if idle := [image.name for image in report.without_work]:
         more = f" and {len(idle) - _MOST_NAMES:,} more" if len(idle) > _MOST_NAMES else ""
         print(f"no work: {', '.join(idle[:_MOST_NAMES])}{more}")

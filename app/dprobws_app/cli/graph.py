@@ -10,7 +10,6 @@ examples:
 """
 
 import argparse
-import sys
 from pathlib import Path
 
 import dprobws
@@ -18,7 +17,7 @@ from dprobws.errors import InputError, naming_file
 from dprobws.io.atomic import check_output
 from dprobws.result import METHODS
 from dprobws_app.cli.options import sharpness
-from dprobws_app.cli.terminal import showing_progress
+from dprobws_app.cli.terminal import print_note, showing_progress
 
 # How R, pandas, databases and spreadsheets write a missing value, though each could be a name.
 _MISSING = {"NA", "N/A", "#N/A", "n/a", "nan", "NaN", "NULL", "null", "None", "?"}
@@ -79,8 +78,8 @@ def run(arguments: argparse.Namespace) -> int:
         write_node_labels(output, named, result)
     for kind, names in ("nodes", named.node_names), ("labels", named.label_names):
         if pair := lookalikes(names):
-            print(f"dprobws: note: {pair[0]!r} and {pair[1]!r} are two {kind}", file=sys.stderr)
+            print_note(f"{pair[0]!r} and {pair[1]!r} are two {kind}")
     for name in _MISSING.intersection(named.label_names):
         note = f"{name!r} was read as a label; for no seed, leave the cell empty"
-        print(f"dprobws: note: {note}", file=sys.stderr)
+        print_note(note)
     return 0

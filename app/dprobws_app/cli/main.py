@@ -13,6 +13,7 @@ from typing import NoReturn
 from dprobws import __version__
 from dprobws.errors import ConvergenceError, InputError
 from dprobws_app.cli import interrupts
+from dprobws_app.cli.terminal import one_line
 
 COMMANDS = {
     "segment": "segment an image, a volume or a project, and export the result",
@@ -71,10 +72,14 @@ def _run_command(name: str, words: Sequence[str]) -> int:
 def _open_app(words: Sequence[str]) -> int:
     listing = "\n".join(f"  {name:<10}{summary}" for name, summary in COMMANDS.items())
     parser = _new_parser("dprobws", "Seeded segmentation by the Directed Probabilistic Watershed.")
-    parser.usage = "dprobws [IMAGE | PROJECT]\n       dprobws COMMAND ..."
+    parser.usage = "dprobws [IMAGE | FOLDER | PROJECT]\n       dprobws COMMAND ..."
     parser.epilog = f"commands, each with its own --help:\n{listing}"
     parser.add_argument(
-        "path", nargs="?", type=Path, metavar="IMAGE | PROJECT", help="open this in the app"
+        "path",
+        nargs="?",
+        type=Path,
+        metavar="IMAGE | FOLDER | PROJECT",
+        help="open this in the app",
     )
     arguments, extra = parser.parse_known_args(words)
     path = arguments.path
@@ -97,5 +102,5 @@ def _new_parser(name: str, description: str | None) -> argparse.ArgumentParser:
 
 
 def _fail(message: str) -> int:
-    print("dprobws:", *message.splitlines(), file=sys.stderr)
+    print(one_line(message), file=sys.stderr)
     return _FAILED

@@ -11,13 +11,12 @@ examples:
 """
 
 import argparse
-import sys
 from typing import TYPE_CHECKING
 
 from dprobws.errors import InputError, naming_file
 from dprobws.io.export.formats import choose_format
 from dprobws_app.cli import options, tracking
-from dprobws_app.cli.terminal import saved_labels_note, showing_progress
+from dprobws_app.cli.terminal import print_note, saved_labels_note, showing_progress
 
 if TYPE_CHECKING:
     from dprobws.session.loading import InputFiles
@@ -85,7 +84,7 @@ def run(arguments: argparse.Namespace) -> int:
             inputs=inputs,
         )
     if note:
-        print(f"dprobws: note: {files.source}: {note}", file=sys.stderr)
+        print_note(f"{files.source}: {note}")
     return 0
 
 

@@ -50,6 +50,15 @@ def _logger() -> Watcher:
     return log
 
 
+def one_line(message: str) -> str:
+    """A message as the commands print it. A file's name may hold line breaks."""
+    return " ".join(["dprobws:", *message.splitlines()])
+
+
+def print_note(message: str) -> None:
+    print(one_line(f"note: {message}"), file=sys.stderr)
+
+
 def saved_labels_note(snapshot: "Snapshot") -> str | None:
     """What to tell the user if a project's saved labels were used in place of other ones."""
     differences = list(snapshot.saved_differences().values())

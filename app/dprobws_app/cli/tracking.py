@@ -1,14 +1,13 @@
 """The `--track` flag of `dprobws segment`."""
 
 import argparse
-import sys
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dprobws.errors import InputError, naming_file
-from dprobws_app.cli.terminal import showing_progress
+from dprobws_app.cli.terminal import print_note, showing_progress
 
 if TYPE_CHECKING:
     from dprobws.session.loading import InputFiles, Overrides
@@ -44,11 +43,13 @@ def run(
         else:
             start = load_snapshot(files, overrides)
         adjust = partial(with_overrides, files=files, overrides=overrides)
+        variant = Variant(arguments.method)
+        pixel_size = start.state.pixel_size if overrides.spacing else None
         with naming_file(files.source):
-            film = Film(start.picture, start.state, has_projects, adjust, Variant(arguments.method))
+            film = Film(start.picture, start.state, has_projects, adjust, variant, pixel_size)
         export_tracks(arguments.output, film, arguments.only, inputs)
     for problem in Folder(film.path.parent).problems(film.path) if has_projects else ():
-        print(f"dprobws: note: not used: {problem}", file=sys.stderr)
+        print_note(f"not used: {problem}")
     return 0
 
 

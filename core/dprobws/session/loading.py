@@ -1,6 +1,6 @@
 """Loading a project, or an image with a file of seeds, into a `Snapshot`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -22,13 +22,14 @@ from dprobws.io.labels.reading import (
     same_plane,
 )
 from dprobws.io.project import SUFFIX
-from dprobws.labels import Label, default_label
+from dprobws.labels import default_label
 from dprobws.pipeline.pipeline import Pipeline
 from dprobws.rendering.lookup import look_up
 from dprobws.session import checks
 from dprobws.session.image_record import Source, read_source
+from dprobws.session.objects import with_label
 from dprobws.session.snapshot import Snapshot
-from dprobws.session.state import State, with_labels_for
+from dprobws.session.state import PixelSize, State
 from dprobws.tiles import LabelTiles
 
 
@@ -117,13 +118,15 @@ def with_overrides(snapshot: Snapshot, files: InputFiles, overrides: Overrides) 
         state = replace(state, mu=overrides.mu)
     if overrides.background is not None:
         with naming_file(seeds_file):
-            state = replace(state, labels=_with_background(state.labels, overrides.background))
+            state = _with_background(state, overrides.background)
     if overrides.spacing:
         with naming_file(files.source):
             picture = with_spacing(picture, overrides)
+        assert picture.spacing
+        state = replace(state, pixel_size=PixelSize(picture.spacing, picture.unit))
         if not np.allclose(proportions(picture), proportions(snapshot.picture)):
             state = replace(state, saved_results=None)  # They were solved for other proportions.
-        return Snapshot(picture, state, Pipeline(picture, snapshot.in_regions))
+        return Snapshot(picture, state, Pipeline(picture, snapshot.in_regions), snapshot.source)
     return replace(snapshot, state=state)
 
 
@@ -205,9 +208,11 @@ def _renumbered(mask: LabelImage, new_ids: Mapping[int, int]) -> LabelImage:
     return LabelImage(look_up(mask.ids, dict(new_ids), "int32"), tuple(labels))
 
 
-def _with_background(labels: Iterable[Label], background: int) -> tuple[Label, ...]:
-    labels = with_labels_for(labels, [checks.label_id(background, 0)])
-    return tuple(replace(label, background=label.id == background) for label in labels)
+def _with_background(state: State, id: int) -> State:
+    """0 takes the mark off the present background."""
+    labels = state.label_table.including([checks.label_id(id, 0)])
+    label = labels.get(id or state.background or 0)
+    return with_label(state, replace(label, background=id != 0)) if label else state
 
 
 def with_spacing(picture: Picture, overrides: Overrides) -> Picture:

@@ -1,6 +1,5 @@
 """Everything that the user can change, as one immutable value."""
 
-import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -103,9 +102,7 @@ class State:
         """`picture` with the pixel size that the user set, if any."""
         if self.pixel_size in (None, (picture.spacing, picture.unit)):
             return picture
-        picture = copy.copy(picture)  # `replace` would read a picture that is not in memory.
-        vars(picture).update(self.pixel_size._asdict())
-        return picture
+        return replace(picture, **self.pixel_size._asdict())
 
     def changed(self, **changes: Any) -> "State":
         """A state with these values; this one if it has them already."""

@@ -23,7 +23,7 @@ from dprobws.session.home import Home
 from dprobws.session.image_record import REFERENCE, Source, file_checksum, file_status
 from dprobws.session.session import Session
 from dprobws.session.snapshot import Snapshot
-from dprobws.session.state import State
+from dprobws.session.state import PixelSize, State
 from dprobws.session.storage import read_state
 from dprobws.teaching.carrying import carried_state, with_corrections
 from dprobws.teaching.proposals import ProposalLog
@@ -80,6 +80,8 @@ class Film:
         Changes each frame's settings before it is solved.
     variant
         The method whose result is carried on.
+    pixel_size
+        In place of any that the key frames have.
     """
 
     def __init__(
@@ -89,6 +91,7 @@ class Film:
         use_projects: bool = True,
         adjust: Callable[[Snapshot], Snapshot] = lambda snapshot: snapshot,
         variant: Variant | None = None,
+        pixel_size: PixelSize | None = None,
     ) -> None:
         if picture.path is None or "t" not in picture.plane:
             raise InputError(
@@ -98,6 +101,7 @@ class Film:
         self.length = read_layout(self.path, picture.plane, picture.axes).stacks.get("t", 1)
         self.variant = variant or Variant()
         self._start, self._use_projects, self._adjust = start, use_projects, adjust
+        self._pixel_size = pixel_size
         self._status = file_status(self.path)
         self._checksum = None if picture.files else file_checksum(self.path)
         self._keys: dict[int, _KeyFrame] = {}
@@ -132,6 +136,8 @@ class Film:
 
     def calibrated(self, picture: Picture) -> Picture:
         """A frame with the film's one pixel size: that of the last key frame that has one set."""
+        if self._pixel_size:
+            return replace(picture, **self._pixel_size._asdict())
         states = (self._keys[time].state for time in sorted(self._keys, reverse=True))
         return next((state.calibrated(picture) for state in states if state.pixel_size), picture)
 

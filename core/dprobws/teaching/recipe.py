@@ -87,8 +87,7 @@ class Recipe:
             state = self.state(proposal)
         snapshot = Snapshot(picture, state, Pipeline(picture), source)
         doubts = {one.id: 1 - one.confidence for one in proposal.objects}
-        snapshot = with_overrides(snapshot, files, replace(overrides, spacing=None))
-        return snapshot, Doubt(1 - proposal.confidence, doubts)
+        return with_overrides(snapshot, files, overrides), Doubt(1 - proposal.confidence, doubts)
 
     def state(self, proposal: Proposal) -> State:
         """Proposed seeds with their labels, and the taught settings."""

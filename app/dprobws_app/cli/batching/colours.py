@@ -101,9 +101,8 @@ def _new_ids(pairs: set[tuple[str, int]], known: dict[str, int]) -> dict[str, in
         return own
     first = max(known.values(), default=0) + 1
     are_grey = all(np.ptp(_rgb(colour)) == 0 for colour in own)
-    in_order = sorted(
-        own, reverse=not are_grey
-    )  # As in one file: ids go by falling colour, or rising grey.
+    # As in one file: ids go by falling colour, or rising grey.
+    in_order = sorted(own, reverse=not are_grey)
     return {colour: id for id, colour in enumerate(in_order, first)}
 
 

@@ -11,6 +11,7 @@ from queue import Empty, SimpleQueue
 from dprobws.runtime.threads import thread_count
 from dprobws.tiling.schedulers import connect
 from dprobws_app.cli.batching.job import ImageJob, Outcome, run_job
+from dprobws_app.cli.batching.memory import jobs_that_fit
 from dprobws_app.cli.batching.worker import prepare_worker
 
 Finished = Generator[tuple[ImageJob, Outcome], None, None]
@@ -27,6 +28,8 @@ def process_count(wanted: int | None, jobs: int) -> int:
 def run_locally(jobs: list[ImageJob], wanted_processes: int | None) -> Finished:
     """The processes share out the cores. Closing the generator stops them."""
     processes = process_count(wanted_processes, len(jobs))
+    if processes > 1 and not wanted_processes:
+        processes = min(processes, jobs_that_fit(jobs))
     if processes <= 1:  # Another process would only add the time of its imports.
         yield from ((job, run_job(job)) for job in jobs)
         return

@@ -11,7 +11,7 @@ from dprobws.image import Picture
 from dprobws.io.atomic import refusal_to_replace
 from dprobws.io.export.formats import FORMATS
 from dprobws.io.export.measurements import Columns
-from dprobws.io.export.writing import export
+from dprobws.io.export.writing import check_destination, export
 from dprobws.pipeline.solution import Variant
 from dprobws.result import Result
 from dprobws.session.loading import InputFiles, NoSeedsError, Overrides, is_project, load_snapshot
@@ -97,6 +97,10 @@ def plain_columns(columns: Columns, rows: Any) -> dict[str, Any]:
     return {name: (one.dtype.str, one[rows].tolist()) for name, one in columns.items()}
 
 
+def image_files(picture: Picture) -> list[str]:
+    return [str(path) for path in (picture.path, *picture.files) if path]
+
+
 def run_job(job: ImageJob, work: Callable[[ImageJob], Outcome] | None = None) -> Outcome:
     """By default the `work` is one solve of the whole image."""
     try:
@@ -156,7 +160,7 @@ def _segment_and_export(job: ImageJob) -> Outcome:
         "done",
         outputs=list(map(str, outputs)),
         rows=[row | {"seconds": seconds} for row in rows],
-        image_files=[str(path) for path in (picture.path, *picture.files) if path],
+        image_files=image_files(picture),
         note=note,
         review=review,
     )
@@ -168,8 +172,6 @@ def _checked_path(job: ImageJob, destination: Destination, picture: Picture) -> 
     usual_suffix = (format.suffixes_for(picture.is_volume) or format.suffixes)[0]
     path = job.output_path(destination, usual_suffix)
     if len(job.methods) == 1 and format.subject != "each":
-        from dprobws.io.export.writing import check_destination
-
         check_destination(path, job.files.paths, derived=not _is_unmarked_output(job, path))
     return path
 

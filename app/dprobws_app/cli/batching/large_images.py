@@ -10,7 +10,7 @@ from dprobws.io.export.formats import FORMATS, ZARR
 from dprobws.tiling.files import needs_tiles, obstacle_to_tiles, open_for_tiles
 from dprobws.tiling.run import TileOptions
 from dprobws_app.cli.batching.executors import Finished
-from dprobws_app.cli.batching.job import ImageJob, Outcome, run_job
+from dprobws_app.cli.batching.job import ImageJob, Outcome, image_files, run_job
 from dprobws_app.cli.terminal import showing_progress
 
 
@@ -60,7 +60,7 @@ def _segment(job: ImageJob, folder: Path, options: TileOptions) -> Outcome:
         "done",
         outputs=list(map(str, [*paths, table])),
         rows=[row | {"seconds": seconds}],
-        image_files=[str(path) for path in (picture.path, *picture.files) if path],
+        image_files=image_files(picture),
         note=f"it was segmented in {run.tile_count:,} tiles, so it has no project",
         review={"doubt": run.doubt, "table": str(table)},
     )

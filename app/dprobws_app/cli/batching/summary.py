@@ -15,6 +15,7 @@ from dprobws.io.tables.spreadsheet import write_csv
 from dprobws.result import METHOD_TITLES
 from dprobws_app.cli.batching.job import SCORE_NAMES, SUMMARY_NAME, Outcome
 from dprobws_app.cli.batching.pairing import Listing
+from dprobws_app.cli.terminal import one_line, print_note
 
 _HEADER = re.compile(
     rf"\ufeff?image,status,method,labels,seconds,({','.join(SCORE_NAMES)},)?output,error\n"
@@ -31,16 +32,16 @@ class SummaryTable:
         self._without_project = listing.without_project
         self.outcomes: dict[str, Outcome] = {}
         for note in listing.notes:
-            print(f"dprobws: note: {note}", file=sys.stderr)
+            print_note(note)
         self._bar = tqdm(total=len(self._sources), unit="image", leave=False, disable=None)
 
     def add(self, name: str, outcome: Outcome) -> None:
         self.outcomes[name] = outcome
         self._bar.update()
         if outcome.note:
-            tqdm.write(f"dprobws: note: {self._sources[name]}: {outcome.note}", sys.stderr)
+            tqdm.write(one_line(f"note: {self._sources[name]}: {outcome.note}"), sys.stderr)
         if outcome.error:
-            tqdm.write(" ".join(["dprobws:", *outcome.error.splitlines()]), sys.stderr)
+            tqdm.write(one_line(outcome.error), sys.stderr)
         elif outcome.status == "done":
             tqdm.write(f"[{len(self.outcomes)}/{len(self._sources)}] {self._sources[name].name}")
             sys.stdout.flush()

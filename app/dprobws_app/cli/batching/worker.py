@@ -23,9 +23,10 @@ def prepare_worker(threads: int, parent_pipe: Connection) -> None:
     global _writing
     _writing = threading.Lock()
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)))
-    for number in signal.SIGINT, signal.SIGTERM:
-        signal.signal(number, signal.SIG_IGN)  # The parent answers these.
-    threading.Thread(target=_exit_on_close, args=(parent_pipe, _writing), daemon=True).start()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers it.
+    # A pool that has lost a worker terminates the others, and waits for them to end.
+    signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=_exit).start())
+    threading.Thread(target=_exit_on_close, args=(parent_pipe,), daemon=True).start()
 
 
 def delaying_exit() -> AbstractContextManager[Any]:
@@ -33,8 +34,13 @@ def delaying_exit() -> AbstractContextManager[Any]:
     return nullcontext() if _writing is None else _writing
 
 
-def _exit_on_close(pipe: Connection, writing: threading.Lock) -> None:
+def _exit_on_close(pipe: Connection) -> None:
     with suppress(EOFError, OSError):
         pipe.recv_bytes()
-    writing.acquire(timeout=_LONGEST_WRITE_SECONDS)
+    _exit()
+
+
+def _exit() -> None:
+    assert _writing
+    _writing.acquire(timeout=_LONGEST_WRITE_SECONDS)
     os._exit(1)
