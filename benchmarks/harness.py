@@ -6,6 +6,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -34,8 +35,9 @@ def peak_gib() -> float:
 
 
 def in_new_process(work: Callable[..., Any], *arguments: Any) -> Any:
-    with multiprocessing.get_context("spawn").Pool(1) as fresh:
-        return fresh.apply(work, arguments)
+    """The process ends in order, as a terminated one would leave its semaphores behind."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+        return fresh.submit(work, *arguments).result()
 
 
 def photo_scenes(data: Path, shape: tuple[int, int], count: int) -> Iterator[Scene]:

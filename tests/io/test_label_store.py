@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from dprobws import InputError, Label, Picture, read_image, read_labels
+from dprobws.boxes import whole_box
 from dprobws.io.export.ome_zarr import LabelStore, check_folder_output
 from dprobws.tiles import LabelTiles
 from tests.io.pictures import noise
@@ -37,12 +38,12 @@ def write(path, ids=IDS):
 
 def test_many_workers_write_a_pyramid_with_the_images_scale(tmp_path):
     path = tmp_path / "out.ome.zarr"
-    store = pickle.loads(pickle.dumps(LabelStore.create(path, PICTURE, chunk=16)))
+    store = pickle.loads(pickle.dumps(LabelStore.create(path, PICTURE, chunk=16, depth=2)))
+    regions = [np.s_[z : z + 2, y : y + 16, :] for z in (0, 2) for y in range(0, 70, 16)]
     with ThreadPoolExecutor(3) as pool:
-        list(pool.map(lambda region: store.write(region, IDS[region]), store.regions()))
+        list(pool.map(lambda region: store.write(region, IDS[region]), regions))
     for level in range(1, store.level_count):
-        for region in store.regions(level):
-            store.reduce(region, level)
+        store.reduce(whole_box(store.shape_at(level)), level)
     assert not path.exists()
     store.finish([Label(5, "cell", "#102030")])
 
@@ -57,16 +58,6 @@ def test_many_workers_write_a_pyramid_with_the_images_scale(tmp_path):
         found = decode(path / "labels" / name / dataset["path"])
         np.testing.assert_array_equal(found, IDS[:, ::step, ::step], strict=True)
     np.testing.assert_array_equal(read_image(path).pixels, IDS)
-
-
-def test_only_the_same_run_is_resumed(tmp_path):
-    def start(run):
-        return LabelStore.create(tmp_path / "a.zarr", PICTURE, chunk=16, resume=run)
-
-    region = np.s_[:1, :16, :16]
-    start("one").write(region, IDS[region])
-    np.testing.assert_array_equal(start("one").read(region), IDS[region])
-    assert not start("two").read(region).any()
 
 
 def test_parts_of_chunks_and_ids_that_would_wrap_are_refused(tmp_path):

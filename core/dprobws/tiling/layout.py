@@ -14,12 +14,13 @@ from dprobws.runtime.memory import GIB
 from dprobws.teaching.teacher import Teacher
 
 SMALLEST_TILE = 32
+CHUNK_SLICES = 8
 # Two workers, the program and the cache of chunks then stay within 2 GiB.
 BYTES_PER_WORKER = 0.73 * GIB
 # Tiles that would be mostly margin take the memory of two workers instead, and fewer run at once.
 _MOST_TILE_BYTES = 1.4 * GIB
 _BYTES_PER_CHANNEL = 28
-_SIDE_STEP, _FEWEST_SLICES = 8, 16
+_SIDE_STEP = 8
 _LARGEST_CHUNK = 512
 # By the number of axes.
 _TILE_SIDE = {2: 768, 3: 128}
@@ -38,7 +39,8 @@ class Layout:
     Attributes
     ----------
     size
-        Of a tile. Its rows and columns are a multiple of `chunk`, so that tiles share no chunk.
+        Of a tile. Its rows and columns are a multiple of `chunk`, and its slices of `CHUNK_SLICES`,
+        so that tiles share no chunk.
     margin
         How far a tile's window reaches into its neighbours.
     alignment
@@ -78,7 +80,8 @@ class Layout:
         size = [chunk * chunks] * 2
         if picture.is_volume:
             # In proportion to their margins, tiles overlap least.
-            depth = max(round(side * min(margin[0] / margin[1], 1)), _FEWEST_SLICES)
+            share = min(margin[0] / margin[1], 1)
+            depth = CHUNK_SLICES * max(round(share * side / CHUNK_SLICES), 2)
             size.insert(0, shape[0] if shape[0] <= depth + 2 * margin[0] else depth)
         pixel_bytes = BYTES_PER_PIXEL[len(shape)] + _BYTES_PER_CHANNEL * (picture.channel_count - 1)
         return cls(shape, tuple(size), chunk, margin, teacher.alignment(picture), pixel_bytes)

@@ -26,7 +26,7 @@ from dprobws.runtime.memory import require_memory
 from dprobws.runtime.threads import thread_count
 from dprobws.teaching.recipe import Recipe
 from dprobws.tiling.joining import NO_PAIRS, Numbering, find_pairs
-from dprobws.tiling.layout import BYTES_PER_WORKER, SMALLEST_TILE, Layout
+from dprobws.tiling.layout import BYTES_PER_WORKER, CHUNK_SLICES, SMALLEST_TILE, Layout
 from dprobws.tiling.sampling import sample_pieces
 from dprobws.tiling.schedulers import Scheduler, on_cluster, on_threads
 from dprobws.tiling.solving import TileSolver, TileSummary, reader
@@ -166,8 +166,11 @@ def solved(
         stack.enter_context(folder.claimed())
         stores = []
         for path in (path for path in outputs if suffix_of(path) in ZARR):
-            stores.append(LabelStore.create(path, picture, chunk=layout.chunk, inputs=inputs))
-            stack.callback(stores[-1].discard)
+            store = LabelStore.create(
+                path, picture, chunk=layout.chunk, depth=CHUNK_SLICES, inputs=inputs
+            )
+            stack.callback(store.discard)
+            stores.append(store)
         schedule = stack.enter_context(
             on_cluster(address) if address else on_threads(_worker_count(layout, options.workers))
         )

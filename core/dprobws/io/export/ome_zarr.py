@@ -4,7 +4,6 @@ The pyramid is the label image ``labels/objects``. The root lists the same array
 that viewers which need an image open the folder too.
 """
 
-import json
 import math
 import os
 import re
@@ -44,13 +43,13 @@ _UNITS = {
 class LabelStore:
     """Labels on their way to `destination`. It may be pickled, and used by many workers at once.
 
-    After `create`, `write` the full resolution. Then, for one level after another, `reduce` each
-    of that level's `regions`. Until `finish`, all is in a hidden folder beside the destination.
+    After `create`, `write` the full resolution. Then, for one level after another, `reduce` all
+    of it. Until `finish`, all is in a hidden folder beside the destination.
     """
 
     destination: Path
     shape: tuple[int, ...]
-    chunk: int
+    chunks: tuple[int, ...]
 
     @classmethod
     def create(
@@ -60,25 +59,19 @@ class LabelStore:
         dtype: DTypeLike = np.uint32,
         *,
         chunk: int = 512,
+        depth: int = 1,
         inputs: Iterable[PathLike] = (),
-        resume: str | None = None,
     ) -> "LabelStore":
-        """Start labels of 0 for `picture`, in chunks of one slice and `chunk` rows and columns.
-
-        What an unfinished run has written is kept if it gave the same `resume`.
-        """
+        """Start labels of 0 for `picture`, in chunks of `depth` slices of `chunk` pixels a side."""
         with needing_formats_extra("the OME-Zarr format"):
             import zarr
 
         check_folder_output(path, filter(None, (*inputs, picture.path)))
-        store = cls(Path(path).resolve(), picture.spatial_shape, chunk)
-        mark, folder = store.folder / FOLDER_MARK, store.folder
-        run = json.dumps([resume, store.shape, chunk, np.dtype(dtype).str])
+        shape = picture.spatial_shape
+        store = cls(Path(path).resolve(), shape, (depth, chunk, chunk)[-len(shape) :])
         with store._writing():
-            if resume and mark.is_file() and mark.read_text() == run:
-                return store
             store.discard()
-            root = zarr.create_group(folder, zarr_format=2)
+            root = zarr.create_group(store.folder, zarr_format=2)
             root.attrs["multiscales"] = store._multiscales(picture, f"{_LABELS}/")
             root.create_group("labels").attrs["labels"] = ["objects"]
             group = root.create_group(_LABELS)
@@ -87,13 +80,12 @@ class LabelStore:
                 group.create_array(
                     str(level),
                     shape=store.shape_at(level),
-                    chunks=store._chunks,
+                    chunks=store.chunks,
                     dtype=np.dtype(dtype),
                     fill_value=0,
                     compressors=_COMPRESSOR,
                     chunk_key_encoding={"name": "v2", "separator": "/"},
                 )
-            mark.write_text(run)
         return store
 
     @property
@@ -104,21 +96,14 @@ class LabelStore:
     @property
     def level_count(self) -> int:
         """Rows and columns are halved until one chunk holds them."""
-        return (math.ceil(max(self.shape[-2:]) / self.chunk) - 1).bit_length() + 1
-
-    def regions(self, level: int = 0) -> Iterator[Box]:
-        """The box of each chunk, in the pixels of that level."""
-        sides = zip(self.shape_at(level), self._chunks, strict=True)
-        return product(
-            *([slice(at, min(at + size, n)) for at in range(0, n, size)] for n, size in sides)
-        )
+        return (math.ceil(max(self.shape[-2:]) / self.chunks[-1]) - 1).bit_length() + 1
 
     def write(self, region: Box, ids: NDArray[Any], level: int = 0) -> None:
         """Write whole chunks, so that workers share none. Each appears whole or not at all."""
-        for part, size, length in zip(region, self._chunks, self.shape_at(level), strict=True):
+        for part, size, length in zip(region, self.chunks, self.shape_at(level), strict=True):
             start, stop, _ = part.indices(length)
             if start % size or (stop % size and stop != length):
-                raise ValueError(f"{region} does not consist of whole chunks of {self._chunks}")
+                raise ValueError(f"{region} does not consist of whole chunks of {self.chunks}")
         with self._writing():
             array = self._array(level)
             if int(ids.max()) > np.iinfo(array.dtype).max:
@@ -139,7 +124,7 @@ class LabelStore:
         """Write every level, but only the chunks that lie over one of the tiles."""
         boxes = [box for box, _ in tiles.tiles()]
         for level in range(self.level_count):
-            sides = np.multiply(self._chunks, (1, 2**level, 2**level)[-len(self.shape) :]).tolist()
+            sides = np.multiply(self.chunks, (1, 2**level, 2**level)[-len(self.shape) :]).tolist()
             chunks = {
                 index
                 for box in boxes
@@ -152,7 +137,7 @@ class LabelStore:
             }
             for count, index in enumerate(sorted(chunks)):
                 report("Building the pyramid" if level else "Exporting", count / len(chunks))
-                start = moved(whole_box(self._chunks), np.multiply(index, self._chunks).tolist())
+                start = moved(whole_box(self.chunks), np.multiply(index, self.chunks).tolist())
                 region = padded(start, 0, self.shape_at(level))
                 if level:
                     self.reduce(region, level)
@@ -188,10 +173,6 @@ class LabelStore:
 
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
-
-    @property
-    def _chunks(self) -> tuple[int, ...]:
-        return (1, self.chunk, self.chunk)[-len(self.shape) :]
 
     def shape_at(self, level: int) -> tuple[int, ...]:
         return (*self.shape[:-2], *(math.ceil(length / 2**level) for length in self.shape[-2:]))
