@@ -51,7 +51,7 @@ def cut_at_notches(objects: Regions, grid: Grid) -> Regions:
 
 def _best_part(clump: Mask, grid: Grid) -> Mask | None:
     """The part that the best cut takes off, if any cut is good enough."""
-    size = np.count_nonzero(clump)
+    size = int(np.count_nonzero(clump))
     if size < _SMALLEST_CLUMP * grid.usual_size:
         return None
     outline, arm = smooth_outline(clump), max(3, round(_ARM * grid.radius))
