@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import threading
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -69,6 +70,13 @@ def test_only_tiles_of_the_same_pixels_and_recipe_are_resumed(slide, taught):
     assert resumed(image, recipe, "forest") == 0
     other, _, centres = nuclei(5)
     assert resumed(image, Recipe.of([marked(other, centres).snapshot()]), "forest") == 0
+
+
+def test_tiles_start_in_reading_order():
+    started = []
+    with on_threads(1) as schedule:
+        schedule("Test", (partial(started.append, tile) for tile in range(120)), 120)
+    assert started == list(range(120))
 
 
 def test_each_worker_keeps_to_one_thread(monkeypatch):

@@ -49,7 +49,11 @@ def on_threads(workers: int) -> Iterator[Scheduler]:
             report(stage, len(state["finished"]) / count)
 
         report(stage)
-        graph: Any = {(stage, at): (partial(perform, task),) for at, task in enumerate(tasks)}
+        # Dask starts with the key that is last as text. In reading order, tiles that follow each
+        # other share the image's cached strips, and a compressed stream is never read backwards.
+        graph: Any = {
+            (stage, f"{count - at:012}"): (partial(perform, task),) for at, task in enumerate(tasks)
+        }
         callbacks = [(None, None, None, after_task, None)]
         return list(get(graph, list(graph), pool=pool, callbacks=callbacks))
 
