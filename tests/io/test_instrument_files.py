@@ -418,13 +418,19 @@ def test_nd2_loops_in_any_order(tmp_path, loops, compressed):
     assert_reads_in_parts(tmp_path / "a.nd2", {"series": 1, "t": 1})
 
 
-@pytest.mark.parametrize("components", [1, 3, 4])
+@pytest.mark.parametrize("components", [1, 3, 4, 6])
 def test_nd2_components_in_padded_rows_and_an_early_stop(tmp_path, components):
     frames = noise((3, 6, 7, components), np.uint8)
-    write_nd2(tmp_path / "a.nd2", frames, "T", "a", acquired=2)
-    wanted = frames[1, ..., ::-1] if components == 3 else frames[1]
+    write_nd2(tmp_path / "a.nd2", frames, "T", "ab" if components == 6 else "a", acquired=2)
+    wanted = frames[1][..., [2, 1, 0, 5, 4, 3][:components]] if components % 3 == 0 else frames[1]
     same(read_image(tmp_path / "a.nd2", 1).channels, wanted)
     same(read_image(tmp_path / "a.nd2", 2).channels, 0 * wanted)
+
+
+def test_a_stitched_nd2_frame_may_be_of_any_size(tmp_path, monkeypatch):
+    monkeypatch.setattr("dprobws.io.images.levels.MAX_BYTES", 1000)
+    write_nd2(tmp_path / "a.nd2", noise((60, 71, 3), np.uint8), "", "a")
+    assert_reads_in_parts(tmp_path / "a.nd2")
 
 
 @needs_czi
@@ -532,6 +538,17 @@ def test_an_hdf5_chunk_is_not_inflated_past_its_size(tmp_path):
         data = file.create_dataset("a", (400, 400), "u1", chunks=(400, 400), compression="gzip")
         data.id.write_direct_chunk((0, 0), zlib.compress(bytes(70_000_000)))
     assert "damaged" in refusal_in_little_memory(tmp_path / "a.h5")
+
+
+def test_hdf5_chunks_that_were_never_written(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        for name in "ab":
+            data = file.create_dataset(
+                name, (600, 400), "u1", chunks=(200, 200), compression="gzip"
+            )
+        data[:200] = values = noise((200, 400), np.uint8)
+    same(read_image(tmp_path / "a.h5").pixels, np.zeros((600, 400)))
+    same(read_image(tmp_path / "a.h5", {"series": 1}).pixels, np.pad(values, [(0, 400), (0, 0)]))
 
 
 def test_an_hdf5_heap_that_would_hang_the_reader(tmp_path):

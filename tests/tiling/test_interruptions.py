@@ -15,6 +15,7 @@ from dprobws.runtime.threads import thread_count
 from dprobws.teaching.recipe import Recipe
 from dprobws.tiling import schedulers
 from dprobws.tiling.run import TileOptions, solved
+from dprobws.tiling.schedulers import on_threads
 from dprobws.tiling.solving import TileSolver
 from tests.teaching.scenes import marked, nuclei
 from tests.tiling.outputs import assert_same_objects, labels_in, rows_in

@@ -23,7 +23,8 @@ from dprobws.session.folder import Folder
 from dprobws.session.snapshot import Snapshot
 from dprobws.teaching.recipe import Doubt
 
-OBJECTS_NAME, REVIEW_NAME = "objects.csv", "review.csv"
+OBJECTS_NAME = "objects.csv"
+REVIEW_NAME = "review.csv"
 LISTED_OBJECTS = 10
 
 

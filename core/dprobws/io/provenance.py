@@ -19,7 +19,8 @@ FOLDER_MARK = ".dprobws"
 """The file by which an exported folder is recognised."""
 
 _MARK = re.compile(rb"dprobws export ([0-9a-f]{16}) ([0-9a-f]{32})")
-_PNG_END, _JPEG_END = b"\0\0\0\0IEND\xaeB`\x82", b"\xff\xd9"
+_PNG_END = b"\0\0\0\0IEND\xaeB`\x82"
+_JPEG_END = b"\xff\xd9"
 _ENDS = {".png": _PNG_END, ".jpg": _JPEG_END, ".jpeg": _JPEG_END, ".tif": b"", ".tiff": b""}
 _RECORDED_IMAGE_SUFFIXES = (".npy", ".webp", ".nii", ".gz", ".pdf")
 # Label images from before there were marks name only their software, near their start.

@@ -15,7 +15,8 @@ _PIECE_SIDE = {2: 256, 3: 64}
 _FEWEST_PIECES = 4
 # A slide may be almost empty. Then more places are tried, until this share of the pieces show more
 # than noise.
-_SHARE_WITH_OUTLINES, _MOST_TRIES = 1 / 8, 2048
+_SHARE_WITH_OUTLINES = 1 / 8
+_MOST_TRIES = 2048
 _GOLDEN_TURN = (5**0.5 - 1) / 2
 
 

@@ -29,15 +29,18 @@ _BAND_SHARE = 0.008
 _NARROWEST_BAND = 3.0
 _WIDEST_BAND = 12.0
 # Pixels with less confidence than this join the band, up to this many times as far out.
-_SURE, _DOUBT_REACH = 0.998, 4
+_SURE = 0.998
+_DOUBT_REACH = 4
 # The colour variance below which a window counts as flat, with colours from 0 to 1.
 _EPSILON = 1e-5
 # The pull toward the hard edge, one band from the outline, where both sides have like colours.
-_PULL, _LEAST_PULL = 20.0, 1e-3
+_PULL = 20.0
+_LEAST_PULL = 1e-3
 # Alpha this near to 0 or 1 is noise, which would leave a haze and change opaque pixels.
 _NOISE = 0.04
 # Each side's colours are taken from a box this many bands wide, mostly from outside the band.
-_COLOUR_BOX, _BAND_WEIGHT = 10, 0.01
+_COLOUR_BOX = 10
+_BAND_WEIGHT = 0.01
 
 
 def soften(rgba: NDArray[Any], kept: Mask, result: Result) -> None:

@@ -28,7 +28,9 @@ from dprobws.io.images.image_file import (
 )
 from dprobws.io.images.levels import chunked_level
 
-_DEFLATE, _SZIP, _LZF = 1, 4, 32000
+_DEFLATE = 1
+_SZIP = 4
+_LZF = 32000
 # With shuffle, checksum, n-bit and scale-offset. Any other would load a plug-in.
 _BUILT_IN_FILTERS = {_DEFLATE, _SZIP, _LZF, 2, 3, 5, 6}
 _CHECKSUM = 3
@@ -83,7 +85,8 @@ def open_hdf5(path: Path, series: int) -> Iterator[ImageFile]:
         check_series(series, len(names))
         data = file[names[series]]
         _check_safe(data)
-        read = partial(_read_deflated, data) if _DEFLATE in _filters(data) else data.__getitem__
+        may_grow = _DEFLATE in _filters(data) and _could_harm(data.id.get_storage_size())
+        read = partial(_read_deflated, data) if may_grow else data.__getitem__
         sizes = np.ravel(_attribute(data, "element_size_um"))
         named = _stated_axes(data)
         yield ImageFile.of(
@@ -129,17 +132,23 @@ def _filters(data: h5py.Dataset) -> list[int]:
     return [settings.get_filter(at)[0] for at in range(settings.get_nfilters())]
 
 
+def _could_harm(deflated_bytes: int) -> bool:
+    return deflated_bytes * BEST_DEFLATE_RATIO > _HARMLESS_BYTES
+
+
 def _read_deflated(data: h5py.Dataset, index: Index) -> NDArray[Any]:
     """HDF5 inflates a chunk to any size, so those that could grow large are tried first."""
     size = math.prod(data.chunks) * data.dtype.itemsize
+    buffer = np.empty(2 * size + _SPARE_BYTES, np.uint8)  # A longer chunk is an error.
     skipped = 1 << _filters(data).index(_DEFLATE)
     for place in chunks_in(box_of(data.shape, index)[0], data.chunks):
         corner = tuple(np.multiply(place, data.chunks).tolist())
-        stored = data.id.get_chunk_info_by_coord(corner)
-        if stored.size > 2 * size + _SPARE_BYTES:
-            raise InputError(f"it is damaged: the chunk at {corner} is far too long")
-        if stored.size * BEST_DEFLATE_RATIO > _HARMLESS_BYTES and not stored.filter_mask & skipped:
-            deflate_decode(data.id.read_direct_chunk(corner)[1], out=size + _SPARE_BYTES)
+        try:
+            filter_mask, stored = data.id.read_direct_chunk(corner, out=buffer)
+        except RuntimeError:  # It was never written. Asking first would search all chunks.
+            continue
+        if _could_harm(len(stored)) and not filter_mask & skipped:
+            deflate_decode(stored, out=size + _SPARE_BYTES)
     return data[index]
 
 

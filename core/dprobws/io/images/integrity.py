@@ -11,24 +11,28 @@ from PIL import Image
 from dprobws.errors import InputError
 from dprobws.io.images.image_file import TRUNCATED
 
-LOSSLESS_WEBP, _LOSSY_WEBP = b"VP8L", b"VP8 "
+LOSSLESS_WEBP = b"VP8L"
+_LOSSY_WEBP = b"VP8 "
 
 _ZEROS = bytes(16)
 _GIF_END = b"\0;"
 _BMP_END = b"\0\1"
 _BMP_RUN_LENGTHS = (1, 2)  # The numbers of those kinds of compression.
-_JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
+_JPEG_START = b"\xff\xd8"
+_JPEG_END = b"\xff\xd9"
 # The markers that start a frame, and those that no segment follows.
 _JPEG_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _JPEG_WITHOUT_LENGTH = {0x00, 0x01, *range(0xD0, 0xDA), 0xFF}
-_JPEG_2000_START, _JP2_START = b"\xff\x4f\xff\x51", b"\0\0\0\x0cjP  "
+_JPEG_2000_START = b"\xff\x4f\xff\x51"
+_JP2_START = b"\0\0\0\x0cjP  "
 _WEBP_HEADER_BYTES = 12
 _WEBP_SLACK = 4  # More bytes than an encoder leaves unused.
 # A sound lossy WebP ends in zeros if its last rows are flat, but in at most one for so many pixels.
 _WEBP_PIXELS_PER_ZERO = 150
 
 # LZW's special codes.
-_RESET, _END = 256, 257
+_RESET = 256
+_END = 257
 # After a reset the codes widen at fixed counts, so all of their places are known in advance.
 _WIDTHS = np.repeat(np.array([9, 10, 11, 12], np.int32), [254, 512, 1024, 3400])
 _ENDS = np.cumsum(_WIDTHS, dtype=np.int32)

@@ -24,14 +24,17 @@ def framed_level(
     dtype: np.dtype[Any],
     frame_chunks: tuple[int, ...],
     read: Callable[[tuple[int, ...], Box], NDArray[Any]],
+    is_compressed: bool = True,
 ) -> StoredLevel:
     """An array that is read one frame at a time.
 
     A frame is the last axes, as many as `frame_chunks` has. ``read(position, box)`` gives a box
-    of the frame at a position along the other axes.
+    of the frame at a position along the other axes. Unless it `is_compressed`, a frame may be of
+    any size, and the box may have steps.
     """
     outer = len(shape) - len(frame_chunks)
-    check_chunk(shape, frame_chunks, dtype)
+    if is_compressed:
+        check_chunk(shape, frame_chunks, dtype)
 
     def load(index: Index) -> NDArray[Any]:
         box, result_shape = box_of(shape, index)
@@ -43,7 +46,7 @@ def framed_level(
             frames[number] = read(position, inner)
         return frames.reshape(result_shape)
 
-    return StoredLevel(shape, (*[1] * outer, *frame_chunks), load)
+    return StoredLevel(shape, (*[1] * outer, *frame_chunks) if is_compressed else None, load)
 
 
 def chunked_level(

@@ -8,6 +8,7 @@ from typing import Any
 
 import nd2
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from dprobws.boxes import Box
@@ -35,24 +36,20 @@ def open_nd2(path: Path, series: int) -> Iterator[ImageFile]:
             )
             if number >= stored.sequenceCount:  # The experiment was stopped early.
                 return np.broadcast_to(np.zeros((), file.dtype), frame)[box]
-            values = file.read_frame(number).reshape(-1, *frame[1:3], file.components_per_channel)
-            if "S" not in sizes:  # Components that are no colours count as channels.
-                values = np.moveaxis(values, -1, 1).reshape(frame)
-            values = values[..., ::-1][box].copy()  # Colours are BGR.
+            values = _frame(file, int(number)).reshape(frame)[box].copy()
             # The file is mapped, and every page that was read counts as memory until it is closed.
             file.close()
             file.open()
             return values
 
-        level = framed_level((*(loops[axis] for axis in stacks), *frame), file.dtype, frame, read)
-        if not file.is_legacy and stored.compressionType is None:
-            frame_bytes = math.prod(frame) * file.dtype.itemsize
-            if stored.sequenceCount * frame_bytes > path.stat().st_size:
-                raise InputError(TRUNCATED)  # The reader would give zeros.
-            level = level._replace(chunks=None)
+        is_compressed = file.is_legacy or stored.compressionType is not None
+        frame_bytes = math.prod(frame) * file.dtype.itemsize
+        if not is_compressed and stored.sequenceCount * frame_bytes > path.stat().st_size:
+            raise InputError(TRUNCATED)  # The reader would give zeros.
+        shape = (*(loops[axis] for axis in stacks), *frame)
         channels = file.metadata.channels or []
         yield ImageFile.of(
-            [level],
+            [framed_level(shape, file.dtype, frame, read, is_compressed)],
             "".join(stacks) + "CYXS",
             file.dtype,
             series=loops.get("P", 1),
@@ -60,6 +57,16 @@ def open_nd2(path: Path, series: int) -> Iterator[ImageFile]:
             channel_names=tuple(channel.channel.name for channel in channels),
             holds_ids=True,
         )
+
+
+def _frame(file: nd2.ND2File, number: int) -> NDArray[Any]:
+    """Channels, rows, columns and RGB. Components that are no colours come before the rows."""
+    stored, count = file.attributes, file.components_per_channel
+    values = file.read_frame(number).reshape(-1, stored.heightPx, stored.widthPx or 1, count)
+    if len(values) > 1 and values.strides[0] == values.itemsize:
+        # In padded rows, nd2 steps from one channel to the next as if each had one component.
+        values = as_strided(values, strides=(count * values.itemsize, *values.strides[1:]))
+    return values[..., ::-1] if count == 3 else np.moveaxis(values, -1, 1)
 
 
 def _pixel_size(channels: list[Any]) -> Calibration:

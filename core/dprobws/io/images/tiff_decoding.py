@@ -23,7 +23,8 @@ from dprobws.io.images.image_file import (
 from dprobws.io.images.integrity import check_jpeg_end, check_lzw, is_jpeg_2000, stated_values
 
 # Some writers fill a short strip up to whole blocks, or add channels to grey.
-_MOST_PADDING, _SPARE_VALUES = 4, 2**22
+_MOST_PADDING = 4
+_SPARE_VALUES = 2**22
 # These are rare, so they are simply tried with a buffer of the right size, which they respect.
 _DECODED_INTO_BUFFER = {
     COMPRESSION.JPEGXL,

@@ -21,7 +21,8 @@ from dprobws.io.images.image_file import TRUNCATED
 
 _BLOSC_STORED_SIZE = slice(12, 16)
 # A filter may store a value in up to 8 bytes, and checksums and a shard's index add a little.
-_MOST_BYTES_PER_VALUE, _SPARE_BYTES = 8, 2**20
+_MOST_BYTES_PER_VALUE = 8
+_SPARE_BYTES = 2**20
 
 
 def _blosc_decode(data: bytes, out: int) -> Any:

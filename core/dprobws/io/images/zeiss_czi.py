@@ -30,7 +30,8 @@ _CACHE_BYTES = 2**26  # For decoded blocks, since a mosaic's blocks do not line 
 _DIRECTORY_START = struct.Struct("<84xq")
 _ENTRY_COUNT = struct.Struct("<32xI124x")
 _DIMENSION_COUNT = struct.Struct("<28xi")
-_DIMENSION_BYTES, _MOST_DIMENSIONS = 20, 40
+_DIMENSION_BYTES = 20
+_MOST_DIMENSIONS = 40
 
 
 class _Blocks:

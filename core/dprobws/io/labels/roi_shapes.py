@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
 from dprobws.errors import InputError
-from dprobws.io.labels.shapes import BoxedMask, between_crossings, checked_points, ranges
+from dprobws.io.labels.shapes import BoxedMask, between_crossings, checked_coordinates, ranges
 
 Points = NDArray[np.float64]
 
@@ -36,7 +36,7 @@ def roi_patch(roi: ImagejRoi, size: tuple[int, ...]) -> BoxedMask | None:
 
 
 def _polygon(roi: ImagejRoi) -> Points:
-    points = checked_points(roi.coordinates())
+    points = checked_coordinates(roi.coordinates())
     return _spline(points) if roi.options & ROI_OPTIONS.SPLINE_FIT and len(points) > 2 else points
 
 
@@ -78,13 +78,13 @@ def _path_loops(path: NDArray[Any]) -> list[Points]:
         if step == MOVE_TO:
             loops.append([])
         if count > 1:
-            controls, t = checked_points(loops[-1][-2:] + points), _CURVE_SAMPLES
+            controls, t = checked_coordinates(loops[-1][-2:] + points), _CURVE_SAMPLES
             weights = [
                 math.comb(count, k) * t**k * (1 - t) ** (count - k) for k in range(count + 1)
             ]
             points = (np.hstack(weights) @ controls).ravel().tolist()
         loops[-1] += points
-    return [checked_points(loop) for loop in loops]
+    return [checked_coordinates(loop) for loop in loops]
 
 
 def _filled(loops: list[Points], size: tuple[int, ...]) -> BoxedMask:

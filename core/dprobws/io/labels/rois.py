@@ -19,7 +19,8 @@ from dprobws.io.logged_damage import refusing_logged_damage
 MAX_ROI_BYTES = 2**29
 _DAMAGED = "a ROI is truncated or damaged"
 # The second header follows the outline. Old versions of ImageJ wrote this much of it.
-_SECOND_HEADER_OFFSET, _SECOND_HEADER_BYTES = slice(60, 64), 52
+_SECOND_HEADER_OFFSET = slice(60, 64)
+_SECOND_HEADER_BYTES = 52
 
 
 def read_rois(path: Path, picture: Picture) -> ImportedObjects:

@@ -20,7 +20,8 @@ from dprobws.runtime.progress import report
 MAX_COORDINATE = 10**6
 MAX_OUTLINE_STEPS = 20_000_000
 _WHOLE_NUMBER = re.compile(r"(\d{1,10})(?:\.0)?")  # Converters also write 4 as "4" and as 4.0.
-_MOST_OVERHANG, _LEAST_SIDE = 8, 1024
+_MOST_OVERHANG = 8
+_LEAST_SIDE = 1024
 _MOST_LAYERS = 100
 _PIXELS_ALWAYS_ALLOWED = 2**30
 
@@ -114,7 +115,7 @@ def _distinct_ids(wanted: list[Any]) -> list[int]:
     return [kept.get(position) or next(free) for position in range(len(wanted))]
 
 
-def checked_points(values: Any) -> NDArray[np.float64]:
+def checked_coordinates(values: Any) -> NDArray[np.float64]:
     """Coordinates as ``(n, 2)`` rows of x and y."""
     points = np.asarray(values, float).reshape(-1, 2)
     if not np.all(np.abs(points) <= MAX_COORDINATE):
@@ -123,8 +124,8 @@ def checked_points(values: Any) -> NDArray[np.float64]:
 
 
 def points_near(values: Any, size: tuple[int, ...]) -> NDArray[np.float64]:
-    """As `checked_points`, for shapes whose outlines take time even outside the image."""
-    points = checked_points(values)
+    """As `checked_coordinates`, for shapes whose outlines take time even outside the image."""
+    points = checked_coordinates(values)
     if np.abs(points).max(initial=0) > _MOST_OVERHANG * max(*size, _LEAST_SIDE):
         raise InputError("a shape reaches far outside the image")
     return points
