@@ -55,6 +55,9 @@ def back_substitute_tiles(
             slot_count = max(slot_count, solutions.widths[inputs.tiles.fronts[tile]] - 1)
         for at in range(span):
             confidence[at] = entropy[at] = 0
+        if len(batch) < spacing:  # Idle lanes hold old probabilities, which would pass for times.
+            for at in range(found.shape[1]):
+                found[0, at] = 0
         for first in range(0, slot_count, _SLOTS_AT_ONCE):
             slots = range(first, min(first + _SLOTS_AT_ONCE, slot_count))
             for slot in slots:
