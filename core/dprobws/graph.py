@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from dprobws.errors import InputError
 from dprobws.runtime.cache import cached_property
+from dprobws.runtime.threads import run_ranges
 
 Step = tuple[int, ...]
 
@@ -22,6 +23,8 @@ GRID_STEPS: dict[tuple[int, int], tuple[Step, ...]] = {
     (6, 3): ((-1, 0, 0), (1, 0, 0), *((0, *side) for side in _SIDES)),
 }
 MAX_NODES = 2**30
+_CHUNK = 2**18
+_STAGE = "Building the graph"
 
 
 def step_slices(step: Step) -> tuple[tuple[slice, ...], tuple[slice, ...]]:
@@ -238,7 +241,7 @@ class Graph:
         if labels.dtype.kind not in "iu" or labels.min(initial=0) < 0:
             raise InputError("labels must be integers, and not negative")
         _check_costs(planes)
-        if np.any((labels == 0) & (planes < np.inf)):
+        if not labels.all() and np.any((labels == 0) & (planes < np.inf)):
             raise InputError("0 is no label: give its edges an infinite cost")
         ids, heads = _label_positions(labels)
         if not len(ids):
@@ -354,11 +357,22 @@ def _label_positions(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int
         ids = np.unique(labels[labels > 0])
         return ids, np.searchsorted(ids, labels).astype(np.int32)
     # A look-up table avoids sorting millions of entries.
-    present = np.zeros(largest + 1, bool)
-    present[labels] = True
+    flat, present = labels.reshape(-1), np.zeros(largest + 1, bool)
+    heads = np.empty(len(flat), np.int32)
+
+    def mark(start: int, stop: int) -> None:
+        part = flat[start:stop]
+        present[part[0]] = present[part[1:][part[1:] != part[:-1]]] = True
+
+    run_ranges(mark, len(flat), _CHUNK, _STAGE)
     present[0] = False
     positions = np.maximum(np.cumsum(present, dtype=np.int32) - 1, 0)
-    return np.flatnonzero(present), positions[labels]
+
+    def look_up(start: int, stop: int) -> None:
+        heads[start:stop] = positions[flat[start:stop]]
+
+    run_ranges(look_up, len(flat), _CHUNK, _STAGE)
+    return np.flatnonzero(present), heads
 
 
 def _reals(values: ArrayLike, name: str, copy: bool = False) -> NDArray[np.float64]:

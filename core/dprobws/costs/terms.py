@@ -73,7 +73,9 @@ class CostTerms:
     ) -> Graph:
         """`direction` and `levels` are as in `CostSettings`. The pixels of `walls` get no edges."""
         grid = self.grid_costs(level, direction)
-        to_labels = np.array(self.label_costs.costs if self.label_costs else [], np.float64)
+        to_labels = np.empty(self.label_costs.costs.shape if self.label_costs else 0)
+        if self.label_costs:
+            _copy(self.label_costs.costs.reshape(-1), to_labels.reshape(-1))
         if walls is not None:
             for plane, step in zip(grid, level.steps, strict=True):
                 tails, heads = step_slices(step)
@@ -190,21 +192,31 @@ def _edge_costs(
     stop: int,
 ) -> None:
     """Cost both ways between pixels `shift` apart. The graph drops pairs that wrap round a row."""
-    for i in range(start, stop):
-        j = i + shift
-        symmetric = factors.gradient * gradients[i] + bin_costs[bins[i], bins[j]]
-        symmetric = min(symmetric, MAX_SYMMETRIC_COST)
-        loss = np.float64(potential[i]) - potential[j]
-        skew = factors.asymmetry * symmetric * np.sign(loss)
+    tails, heads = slice(start, stop), slice(start + shift, stop + shift)
+    gradients, forth, back = gradients[tails], forth[tails], back[heads]
+    tail_bins, head_bins, here, there = bins[tails], bins[heads], potential[tails], potential[heads]
+    for i in range(len(forth)):
+        forth[i] = bin_costs[tail_bins[i], head_bins[i]]
+    for i in range(len(forth)):
+        symmetric = min(factors.gradient * gradients[i] + forth[i], MAX_SYMMETRIC_COST)
+        loss = np.float64(here[i]) - there[i]
+        skew = factors.asymmetry * symmetric * ((loss > 0) * 1.0 - (loss < 0))
         both = factors.length_penalty + symmetric
         forth[i] = both + skew + max(factors.descent * loss, -factors.ascent * loss)
-        back[j] = both - skew + max(-factors.descent * loss, factors.ascent * loss)
+        back[i] = both - skew + max(-factors.descent * loss, factors.ascent * loss)
 
 
 def _quantum_for(levels: int, *arrays: NDArray[np.float64]) -> float:
     """The step that gives `levels` values. It has few binary digits, so that sums tie exactly."""
     highest = max(costs.max(initial=0, where=costs < np.inf) for costs in arrays)
     return max(math.ceil(highest / (levels - 1) * 2**20), 1) / 2**20
+
+
+def _copy(source: NDArray[Any], target: NDArray[Any]) -> None:
+    def copy(start: int, stop: int) -> None:
+        target[start:stop] = source[start:stop]
+
+    run_ranges(copy, len(source), CHUNK, STAGE)
 
 
 def _round(costs: NDArray[np.float64], quantum: float) -> None:
@@ -214,5 +226,6 @@ def _round(costs: NDArray[np.float64], quantum: float) -> None:
 @kernel
 def _round_range(costs: NDArray[np.float64], quantum: float, start: int, stop: int) -> None:
     """Round to multiples of `quantum`, in place."""
-    for at in range(start, stop):
-        costs[at] = np.rint(costs[at] / quantum) * quantum
+    part = costs[start:stop]
+    for i in range(len(part)):
+        part[i] = np.rint(part[i] / quantum) * quantum

@@ -9,7 +9,7 @@ import numpy as np
 from dprobws.boxes import Box, corner
 from dprobws.features.filters import CHUNK, STAGE, Floats, blur, shrink
 from dprobws.features.ranges import Mask
-from dprobws.graph import GRID_STEPS, Step, fill_outward, step_shift, step_slices
+from dprobws.graph import GRID_STEPS, Step, fill_outward, step_shift
 from dprobws.runtime.cache import cached_property
 from dprobws.runtime.kernels import kernel
 from dprobws.runtime.threads import run_ranges
@@ -97,19 +97,31 @@ class Level:
 
         The mean is 1. An outline in a smooth area therefore counts for more than texture does.
         """
-        gradients = self.changes
-        nearby = np.zeros(self.shape, np.float32)
-        for plane, step in zip(gradients, self.forward_steps, strict=True):
-            tails, heads = step_slices(step)
-            nearby += plane
-            nearby[heads] += plane[tails]
+        gradients, count = self.changes, math.prod(self.shape)
+        shifts = [step_shift(step, self.shape) for step in self.forward_steps]
+        # Pairs that wrap round a row have no change, so flat shifts serve.
+        planes = list(zip(gradients.reshape(len(shifts), -1), shifts, strict=True))
+        around = np.zeros(count, np.float32)
+
+        def add_up(start: int, stop: int) -> None:
+            for plane, shift in planes:
+                first = min(max(start, shift), stop)
+                around[start:stop] += plane[start:stop]
+                around[first:stop] += plane[first - shift : max(stop - shift, first - shift)]
+
+        run_ranges(add_up, count, CHUNK, STAGE)
         reach = max(3.0, _TEXTURE_REACH * self.valid_count ** (1 / len(self.shape)))
         valid = ... if self.valid is None else self.valid
-        floor = _TEXTURE_FLOOR * nearby[valid].mean() + _FAINTEST
-        nearby = self.blur(nearby, reach) + np.float32(floor)
-        for plane, step in zip(gradients, self.forward_steps, strict=True):
-            tails, heads = step_slices(step)
-            plane[tails] /= nearby[tails] + nearby[heads]
+        floor = np.float32(_TEXTURE_FLOOR * around.reshape(self.shape)[valid].mean() + _FAINTEST)
+        nearby = self.blur(around.reshape(self.shape), reach).ravel()
+
+        def divide(start: int, stop: int) -> None:
+            for plane, shift in planes:
+                at_heads = nearby[start + shift : stop + shift] + floor
+                tails = slice(start, start + len(at_heads))
+                plane[tails] /= nearby[tails] + floor + at_heads
+
+        run_ranges(divide, count, CHUNK, STAGE)
         gradients /= max(gradients[:, valid].mean(), _FAINTEST)
         return gradients
 
@@ -124,10 +136,15 @@ def _measure_changes(features: Floats, shift: int, out: Floats) -> None:
 
 @kernel
 def _changes(features: Floats, shift: int, out: Floats, start: int, stop: int) -> None:
-    """The distance from each pixel's colour to that of the pixel `shift` further on."""
-    for pixel in range(start, stop):
-        total = np.float32(0)
-        for plane in range(len(features)):
-            change = features[plane, pixel + shift] - features[plane, pixel]
-            total += change * change
-        out[pixel] = np.sqrt(total)
+    """The distance from each pixel's colour to that of the pixel `shift` further on.
+
+    `out` starts as zeros.
+    """
+    part = out[start:stop]
+    for plane in range(len(features)):
+        here, there = features[plane, start:stop], features[plane, start + shift : stop + shift]
+        for i in range(len(part)):
+            change = there[i] - here[i]
+            part[i] += change * change
+    for i in range(len(part)):
+        part[i] = np.sqrt(part[i])

@@ -72,7 +72,7 @@ class Features:
     @cached_property
     def coarse_texture(self) -> Floats:
         """Each block's mean change of colour from one pixel to the next, at full resolution."""
-        return shrink(self.full.changes.mean(0), self.coarse_steps(self.full))
+        return shrink(self.full.changes, self.coarse_steps(self.full)).mean(0)
 
     @cached_property
     def palette(self) -> Palette:
@@ -80,8 +80,6 @@ class Features:
 
     def bins(self, level: Level) -> Bins:
         """Each pixel's entry in the palette."""
-        if level.window and "_full_bins" in vars(self):
-            return self._full_bins[level.window].copy()
         if level.window:
             return self.palette.bins(level.features)
         return self._full_bins if self.is_full(level) else self._coarse_bins

@@ -4,6 +4,7 @@ import heapq
 from typing import NamedTuple
 
 import numpy as np
+from numba import uint64
 from numpy.typing import NDArray
 
 from dprobws.features.filters import CHUNK, STAGE, Floats
@@ -14,6 +15,7 @@ Bins = NDArray[np.uint8]
 
 PALETTE_SIZE = 256
 _LEAST_VARIANCE = 1e-6
+_PIXELS_AT_ONCE = 16
 
 
 class Palette(NamedTuple):
@@ -24,14 +26,16 @@ class Palette(NamedTuple):
     planes: NDArray[np.int64]
     thresholds: Floats
     children: NDArray[np.int64]
-    """``(nodes, 2)``. A leaf holds -1 and then the position of its colour."""
+    """``(nodes, 2)``. A leaf is its own child."""
+    leaves: Bins
+    """For each node that is a leaf, the position of its colour."""
 
     @classmethod
     def of(cls, features: Floats) -> "Palette":
         """Keep halving the box of colours that is widest, with some regard for its population."""
         node_count = 2 * PALETTE_SIZE - 1
         planes, thresholds = np.zeros(node_count, np.int64), np.zeros(node_count, np.float32)
-        children = np.full((node_count, 2), -1)
+        children = np.arange(node_count).repeat(2).reshape(-1, 2)
         boxes: list[tuple[float, int, Floats, Floats]] = []
 
         def add(node: int, points: Floats) -> None:
@@ -51,14 +55,15 @@ class Palette(NamedTuple):
             children[node] = first_child, first_child + 1
             add(first_child, points.compress(~above, 1))
             add(first_child + 1, points.compress(above, 1))
-        children[[box[1] for box in boxes], 1] = range(len(boxes))
-        return cls(np.array([box[3] for box in boxes]), planes, thresholds, children)
+        leaves = np.zeros(node_count, np.uint8)
+        leaves[[box[1] for box in boxes]] = range(len(boxes))
+        return cls(np.array([box[3] for box in boxes]), planes, thresholds, children, leaves)
 
     def bins(self, features: Floats) -> Bins:
         """The position in `colours` of every pixel."""
         flat = features.reshape(len(features), -1)
         bins = np.empty(flat.shape[1], np.uint8)
-        tree = self.planes, self.thresholds, self.children
+        tree = self.planes, self.thresholds, self.children, self.leaves
         run_ranges(lambda *ends: _descend(flat, *tree, bins, *ends), len(bins), CHUNK, STAGE)
         return bins.reshape(features.shape[1:])
 
@@ -69,15 +74,23 @@ def _descend(
     planes: NDArray[np.int64],
     thresholds: Floats,
     children: NDArray[np.int64],
+    leaves: Bins,
     bins: Bins,
     start: int,
     stop: int,
 ) -> None:
-    for pixel in range(start, stop):
-        node = 0
-        while children[node, 0] >= 0:
-            if features[planes[node], pixel] > thresholds[node]:
-                node = children[node, 1]
-            else:
-                node = children[node, 0]
-        bins[pixel] = children[node, 1]
+    """Several pixels descend side by side, without branches, which would be mispredicted."""
+    nodes = np.empty(_PIXELS_AT_ONCE, np.uint64)
+    for first in range(start, stop, _PIXELS_AT_ONCE):
+        count, has_moved = min(_PIXELS_AT_ONCE, stop - first), True
+        for i in range(count):
+            nodes[i] = 0
+        while has_moved:
+            has_moved = False
+            for i in range(count):
+                node = nodes[i]
+                is_above = features[uint64(planes[node]), uint64(first + i)] > thresholds[node]
+                nodes[i] = children[node, uint64(is_above)]
+                has_moved |= nodes[i] != node
+        for i in range(count):
+            bins[first + i] = leaves[nodes[i]]

@@ -19,7 +19,6 @@ from dprobws.solvers.direct.accuracy import LONGEST_SINGLE_PATH, PrecisionLoss
 from dprobws.solvers.direct.grid import GridSystem, fits_grid
 from dprobws.solvers.direct.sparse import MAX_BREADTH, Pattern, SparseSystem
 from dprobws.solvers.direct.system import System
-from dprobws.solvers.direct.weights import edge_weights
 from dprobws.solvers.simd.vectors import DOUBLE, EXTENDED, SINGLE
 
 # All probabilities are kept for this few labels, or this few entries.
@@ -96,8 +95,8 @@ class AbsorptionSolver:
         single = self.tries_single and self._on_grid and sum(graph.shape) <= LONGEST_SINGLE_PATH
         for number in (SINGLE, DOUBLE) if single else (DOUBLE,):
             with suppress(PrecisionLoss):
-                return system.solve(edge_weights(system.edges, mu, number), keep)
-        return system.solve(edge_weights(system.edges, mu, EXTENDED), keep)
+                return system.solve(mu, number, keep)
+        return system.solve(mu, EXTENDED, keep)
 
     @cached_property
     def _on_grid(self) -> bool:

@@ -14,7 +14,8 @@ from dprobws.solvers.simd.vectors import DOUBLE, EXTENDED, SINGLE
 # the loss negligible whenever the time stays below 1.
 STEP_TIMES = {SINGLE: 1e-27, DOUBLE: 1e-295, EXTENDED: 0.0}
 
-# The most that dropped weights may move a probability.
+# Products and probabilities below this are dropped, as long as the bound on their effect holds.
+NEGLIGIBLE = {SINGLE: 5e-8, DOUBLE: 1e-13, EXTENDED: 0.0}
 _MOST_DROPPED = 4e-6
 
 # Rounding in float32 grows with the root of a path's length, and is safe up to this length.
@@ -25,14 +26,6 @@ _CORRIDOR_BINS = 16
 
 class PrecisionLoss(Exception):
     """Underflow, rounding or dropped weights in this number format may have changed the answer."""
-
-
-def negligible_share(number: np.dtype, node_count: int) -> float:
-    """The size below which products and probabilities are dropped. Their effect is checked.
-
-    It falls for larger graphs, whose walkers range farther, so that more blocks are near it.
-    """
-    return {SINGLE: min(0.02 / node_count, 1e-7), DOUBLE: 1e-13, EXTENDED: 0.0}[number]
 
 
 class ErrorCheck:

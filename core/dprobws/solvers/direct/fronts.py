@@ -52,8 +52,8 @@ class TileUpdates(NamedTuple):
     row_count: int
 
     @classmethod
-    def none(cls, weights: Numbers) -> "TileUpdates":
-        return cls(weights[:0], np.empty(0, np.int32), np.empty((0, 0), np.int32), 0)
+    def none(cls, number: np.dtype) -> "TileUpdates":
+        return cls(np.empty(0, number), np.empty(0, np.int32), np.empty((0, 0), np.int32), 0)
 
 
 @kernel

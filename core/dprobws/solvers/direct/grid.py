@@ -1,22 +1,25 @@
 """Elimination of a 2-D grid: tiles in batches, then the separators between them in fronts."""
 
+from functools import partial
+
 import numpy as np
 
 from dprobws.graph import Graph
 from dprobws.result import Summary
 from dprobws.runtime.kernels import kernel
-from dprobws.solvers.arrays import Edges, Indices, Numbers
+from dprobws.solvers.arrays import Edges, Indices
 from dprobws.solvers.direct.accuracy import STEP_TIMES, PrecisionLoss
 from dprobws.solvers.direct.buffers import aligned
 from dprobws.solvers.direct.dissection import Tiles, dissect, find_tile_variables
 from dprobws.solvers.direct.fronts import Entries, TileUpdates
 from dprobws.solvers.direct.substitution import Solutions
 from dprobws.solvers.direct.system import System, seed_variables
-from dprobws.solvers.direct.tile_plan import EXITS_AT_ONCE, NODES, RING, plan_tile
+from dprobws.solvers.direct.tile_plan import EXITS_AT_ONCE, NODES, RING, SIDE, plan_tile
 from dprobws.solvers.direct.tile_substitution import back_substitute_tiles
 from dprobws.solvers.direct.tile_weights import Scratch, TileInputs
 from dprobws.solvers.direct.tiles import eliminate_tiles
 from dprobws.solvers.direct.tree import FIRST_LABEL, TIME, group_by, plan_tree
+from dprobws.solvers.direct.weights import box_weights
 from dprobws.solvers.simd.vectors import lane_count
 
 
@@ -50,23 +53,29 @@ class GridSystem(System):
         self._job_starts, order = group_by(jobs, len(self.schedule.roots))
         self._by_job = last_first[order]
 
-    def tile_updates(self, job: int, weights: Numbers) -> TileUpdates:
+    def solve(self, mu: float, number: np.dtype, keep: bool) -> Summary:
+        summarise = partial(self._summarise, mu, number)
+        return self._solve(np.empty(0, number), keep, summarise, partial(self._updates, mu, number))
+
+    def _updates(self, mu: float, number: np.dtype, job: int) -> TileUpdates:
         tiles = self._tiles_of(job)
         if not len(tiles):
-            return TileUpdates.none(weights)
-        inputs, scratch = self._prepare(tiles, weights)
-        lanes = lane_count(weights.itemsize)
+            return TileUpdates.none(number)
+        inputs, scratch = self._prepare(tiles, mu, number)
+        lanes = lane_count(number.itemsize)
         size = RING * (RING + scratch.extra_count) * lanes
-        numbers = aligned(-(-len(tiles) // lanes) * size, weights.dtype, np.empty)
+        numbers = aligned(-(-len(tiles) // lanes) * size, number, np.empty)
         eliminate_tiles(inputs, tiles, scratch, numbers)
         columns = _update_columns(self._tiles, tiles, self._columns, scratch.extra_count)
         return TileUpdates(numbers, self._tiles.fronts[tiles], columns, RING)
 
-    def summarise(self, job: int, weights: Numbers, solutions: Solutions, summary: Summary) -> None:
+    def _summarise(
+        self, mu: float, number: np.dtype, job: int, solutions: Solutions, summary: Summary
+    ) -> None:
         tiles = self._tiles_of(job)
         tiles = tiles[solutions.widths[self._tiles.fronts[tiles]] > FIRST_LABEL]
         if len(tiles):
-            inputs, scratch = self._prepare(tiles, weights)
+            inputs, scratch = self._prepare(tiles, mu, number)
             known = self.tree, solutions, self._columns
             if not back_substitute_tiles(inputs, tiles, scratch, *known, summary):
                 raise PrecisionLoss
@@ -74,9 +83,12 @@ class GridSystem(System):
     def _tiles_of(self, job: int) -> Indices:
         return self._by_job[self._job_starts[job] : self._job_starts[job + 1]]
 
-    def _prepare(self, tiles: Indices, weights: Numbers) -> tuple[TileInputs, Scratch]:
+    def _prepare(self, tiles: Indices, mu: float, number: np.dtype) -> tuple[TileInputs, Scratch]:
         """What the tile kernels read, and their scratch space."""
-        plan, number, starts = self._plan, weights.dtype, self._tiles.label_starts
+        plan, starts, corners = self._plan, self._tiles.label_starts, self._tiles.corners[tiles]
+        ends = zip(corners.min(0).tolist(), corners.max(0).tolist(), self._tiles[:2], strict=True)
+        box = (range(max(first, 0), min(last + SIDE, size)) for first, last, size in ends)
+        weights = box_weights(self.edges, mu, number, self._tiles.width, *box)
         extra_count = FIRST_LABEL + int((starts[tiles + 1] - starts[tiles]).max())
         planes = len(self.edges.shifts) + self.edges.label_planes
         sizes = NODES * planes, NODES * extra_count, NODES + EXITS_AT_ONCE, len(plan.exits)

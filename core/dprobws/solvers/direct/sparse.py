@@ -8,12 +8,13 @@ from dprobws.result import Summary
 from dprobws.runtime.cache import cached_property
 from dprobws.runtime.kernels import kernel
 from dprobws.runtime.progress import report
-from dprobws.solvers.arrays import FREE, Edges, Indices, Numbers, Offsets, degree, out_edge
-from dprobws.solvers.direct.fronts import Entries, TileUpdates
+from dprobws.solvers.arrays import FREE, Edges, Indices, Offsets, degree, out_edge
+from dprobws.solvers.direct.fronts import Entries
 from dprobws.solvers.direct.ordering import elimination_tree, minimum_fill_order, symmetric_pattern
 from dprobws.solvers.direct.substitution import Solutions, row_start
 from dprobws.solvers.direct.system import System, seed_variables
 from dprobws.solvers.direct.tree import FIRST_LABEL, Tree, front_shape, group_by, plan_tree
+from dprobws.solvers.direct.weights import edge_weights
 from dprobws.solvers.summary import add_probability
 
 # Past this breadth, an elimination is too slow to wait for.
@@ -67,18 +68,15 @@ class SparseSystem(System):
         """Each node's variable: its label's if it is a seed, and -1 if it reaches none."""
         self._nodes, self._node_labels = nodes, node_labels[: graph.node_count]
 
-    def solve(self, weights: Numbers, keep: bool) -> Summary:
-        summary = super().solve(weights, keep)
+    def solve(self, mu: float, number: np.dtype, keep: bool) -> Summary:
+        summary = self._solve(edge_weights(self.edges, mu, number), keep, self._summarise)
         seeds = np.flatnonzero(self._node_labels >= 0)
         summary.best[seeds], summary.confidence[seeds] = self._node_labels[seeds], 1
         if keep:
             summary.table[self._node_labels[seeds], seeds] = 1
         return summary
 
-    def tile_updates(self, job: int, weights: Numbers) -> TileUpdates:
-        return TileUpdates.none(weights)
-
-    def summarise(self, job: int, weights: Numbers, solutions: Solutions, summary: Summary) -> None:
+    def _summarise(self, job: int, solutions: Solutions, summary: Summary) -> None:
         _summarise_pivots(self.tree, self.schedule.fronts(job), self._nodes, solutions, summary)
 
 

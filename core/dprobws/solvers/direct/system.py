@@ -8,7 +8,7 @@ import numpy as np
 from dprobws.result import Summary
 from dprobws.runtime.memory import require_memory
 from dprobws.solvers.arrays import Edges, Indices, Numbers
-from dprobws.solvers.direct.accuracy import STEP_TIMES, ErrorCheck, PrecisionLoss, negligible_share
+from dprobws.solvers.direct.accuracy import NEGLIGIBLE, STEP_TIMES, ErrorCheck, PrecisionLoss
 from dprobws.solvers.direct.buffers import Workspaces
 from dprobws.solvers.direct.factor import Factor
 from dprobws.solvers.direct.fronts import Entries, TileUpdates, factorise_fronts, move_to_parent
@@ -36,10 +36,22 @@ class System(ABC):
         self.schedule = Schedule(self.tree)
         self.factor_format = SINGLE if self.schedule.depth <= _DEEPEST_SINGLE_TREE else DOUBLE
 
+    @abstractmethod
+    def solve(self, mu: float, number: np.dtype, keep: bool) -> Summary:
+        """The absorption probabilities, or `PrecisionLoss`. `keep` fills the summary's table."""
+
     def factorise(
-        self, weights: Numbers, pivots: Numbers | None = None, negligible: float = 0.0
+        self,
+        weights: Numbers,
+        pivots: Numbers | None = None,
+        negligible: float = 0.0,
+        tile_updates: Callable[[int], TileUpdates] | None = None,
     ) -> Factor:
-        """Eliminate every front, or raise `PrecisionLoss`. Without `pivots` they are row sums."""
+        """Eliminate every front, or raise `PrecisionLoss`.
+
+        `weights` are those of the entries. Without `pivots`, those are row sums. `tile_updates`
+        gives the Schur complements of the tiles below a job's fronts.
+        """
         tree, schedule, step_time = self.tree, self.schedule, STEP_TIMES[weights.dtype]
         exit_starts = np.cumsum([0, *schedule.sizes.exits])
         needed = self.factor_format.itemsize * exit_starts[-1]
@@ -69,7 +81,7 @@ class System(ABC):
                     workspace,
                     self.entries,
                     weights,
-                    self.tile_updates(job, weights),
+                    tile_updates(job) if tile_updates else TileUpdates.none(weights.dtype),
                     step_time,
                     Dropping.below(negligible, step_time),
                     factor,
@@ -81,11 +93,17 @@ class System(ABC):
         schedule.run_up(run, STAGE)
         return factor
 
-    def solve(self, weights: Numbers, keep: bool) -> Summary:
-        """The absorption probabilities, or `PrecisionLoss`. `keep` fills the summary's table."""
+    def _solve(
+        self,
+        weights: Numbers,
+        keep: bool,
+        summarise: Callable[[int, Solutions, Summary], None],
+        tile_updates: Callable[[int], TileUpdates] | None = None,
+    ) -> Summary:
+        """`summarise` adds the labels in a job's solutions to the shares of its nodes."""
         count = self.edges.node_count
-        negligible = negligible_share(weights.dtype, count)
-        factor, check = self.factorise(weights, None, negligible), ErrorCheck(self.tree, count)
+        negligible, check = NEGLIGIBLE[weights.dtype], ErrorCheck(self.tree, count)
+        factor = self.factorise(weights, None, negligible, tile_updates)
         summary = Summary(
             np.full(count, -1, np.int32),
             np.zeros(count, np.float32),
@@ -95,20 +113,12 @@ class System(ABC):
 
         def use(job: int, solutions: Solutions) -> None:
             check.add(self.schedule.fronts(job), solutions)
-            self.summarise(job, weights, solutions, summary)
+            summarise(job, solutions, summary)
 
         self.back_substitute(factor, use, negligible)
         if weights.dtype == SINGLE and check.has_long_corridor():
             raise PrecisionLoss
         return summary
-
-    @abstractmethod
-    def tile_updates(self, job: int, weights: Numbers) -> TileUpdates:
-        """The Schur complements of the tiles below a job's fronts."""
-
-    @abstractmethod
-    def summarise(self, job: int, weights: Numbers, solutions: Solutions, summary: Summary) -> None:
-        """Add the labels in `solutions` to the shares of the job's nodes."""
 
     def back_substitute(
         self, factor: Factor, use: Callable[[int, Solutions], None], negligible: float = 0.0

@@ -155,7 +155,10 @@ def _write_table(
     """Copy one lane's probabilities to the table."""
     variable = _variable(known.solutions, int64(inputs.tiles.fronts[tile]), slot)
     corner, rows, columns = _own_pixels(inputs, tile)
-    table, spacing = summary.table[max(variable - FIRST_LABEL, 0)], lanes(vector(inputs.weights))
+    table, spacing = (
+        summary.table[max(variable - FIRST_LABEL, 0)],
+        lanes(vector(inputs.weights.planes)),
+    )
     for y in range(1, rows if variable >= 0 else 0):
         for x in range(1, columns):
             at = uint32(inputs.plan.node_at[uint64(y), uint64(x)] * spacing)
@@ -169,7 +172,7 @@ def _merge(
     """Add one lane of a batch's summary to that of the grid."""
     first = known.solutions.variable_starts[inputs.tiles.fronts[tile]] + FIRST_LABEL - 1
     corner, rows, columns = _own_pixels(inputs, tile)
-    spacing = lanes(vector(inputs.weights))
+    spacing = lanes(vector(inputs.weights.planes))
     for y in range(1, rows):
         for x in range(1, columns):
             at = uint32(inputs.plan.node_at[uint64(y), uint64(x)] * spacing + lane)

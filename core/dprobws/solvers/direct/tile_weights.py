@@ -14,6 +14,7 @@ from dprobws.solvers.direct.dissection import Tiles
 from dprobws.solvers.direct.panels import add_first
 from dprobws.solvers.direct.tile_plan import NODES, RING, SIDE, TilePlan
 from dprobws.solvers.direct.tree import FIRST_LABEL, TIME
+from dprobws.solvers.direct.weights import BoxWeights
 from dprobws.solvers.simd.vectors import filled, lanes, load, scalar, store, vector
 
 SINK = 1
@@ -21,7 +22,7 @@ SINK = 1
 
 class TileInputs(NamedTuple):
     edges: Edges
-    weights: Numbers
+    weights: BoxWeights
     node_labels: Indices
     plan: TilePlan
     tiles: Tiles
@@ -68,7 +69,7 @@ def gather_weights(inputs: TileInputs, batch: Indices, scratch: Scratch) -> None
         rows = max(-top, 0), min(SIDE, tiles.height - top)
         columns = max(-left, 0), min(SIDE, tiles.width - left)
         corner = top * tiles.width + left
-        _copy_as_if_free(inputs, scratch, lane, corner, rows, columns)
+        _copy_as_if_free(inputs, scratch, lane, (top, left), rows, columns)
         for y in range(*rows):
             for x in range(*columns):
                 label = inputs.node_labels[uint64(corner + y * tiles.width + x)]
@@ -81,7 +82,7 @@ def _copy_as_if_free(
     inputs: TileInputs,
     scratch: Scratch,
     lane: int,
-    corner: int,
+    top_left: tuple[int, int],
     rows: tuple[int, int],
     columns: tuple[int, int],
 ) -> None:
@@ -94,10 +95,14 @@ def _copy_as_if_free(
     node_at, width, count = inputs.plan.node_at, inputs.tiles.width, edges.node_count
     one, spacing = scalar(scratch.row), lanes(vector(scratch.row))
     planes, extras, extra_span = len(edges.shifts), scratch.extras, scratch.extra_count * spacing
+    corner = top_left[0] * width + top_left[1]
+    in_box = (top_left[0] - weights.top) * weights.width + top_left[1] - weights.left
     for plane in range(planes + edges.label_planes):
         for y in range(*rows):
             for x in range(*columns):
-                weight = load(one, weights, plane * count + corner + y * width + x)
+                weight = load(
+                    one, weights.planes, plane * weights.size + in_box + y * weights.width + x
+                )
                 store(scratch.planes, ((plane * SIDE + y) * SIDE + x) * spacing + lane, weight)
     # A tile has the edges to seeds from its inner pixels and from its lower and right sides.
     own_rows, own_columns = range(1, rows[1]), range(1, columns[1])
@@ -122,8 +127,7 @@ def _copy_as_if_free(
             pixel, own = corner + y * width + x, node_at[y, x] * extra_span + lane
             for edge in range(edges.listed_starts[pixel], edges.listed_starts[pixel + 1]):
                 extra = scratch.extra_of_label[node_labels[edges.listed_heads[edge]]]
-                weight = load(one, weights, (planes + edges.label_planes) * count + edge)
-                add_first(extras, own + extra * spacing, weight, 1)
+                add_first(extras, own + extra * spacing, load(one, weights.listed, edge), 1)
 
 
 @inlined

@@ -2,23 +2,24 @@
 
 Where walkers are soon absorbed, as by edges to labels, distant nodes hardly affect each other. As
 in the sparse approximate matrix multiply (Challacombe and Bock, 2010), a product of two blocks is
-left out if a bound on it is small, here beside the weight with which its rows are absorbed. That
-bound is added to the rows' `DROPPED` column, whose solution therefore bounds the error.
+left out if a bound on it is small beside the scale of its rows. That bound is added to the rows'
+`DROPPED` column, whose solution therefore bounds the error.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
 from dprobws.runtime.kernels import inlined, subkernel
 from dprobws.solvers.arrays import Doubles, Numbers
 from dprobws.solvers.direct.panels import MatrixView, add_first, add_panel, row_sum_bound
-from dprobws.solvers.direct.tree import DROPPED
+from dprobws.solvers.direct.tree import DROPPED, TIME
 from dprobws.solvers.simd.vectors import (
     filled,
     first_lane,
     lanes,
+    load,
     load_first,
     maximum,
     scalar,
@@ -38,25 +39,26 @@ _MOST_STRIPS = _PANEL_COLUMNS // 4
 _FEWEST_COLUMNS = 160
 # The bound that stands for the first columns, so that time is counted on every path.
 _ALWAYS_NEEDED = 1e20
+_SHORT_WALK = 400
 
 
 class Dropping(NamedTuple):
     """The tolerance, and scratch space for one thread."""
 
     negligible: float
-    """The share of a row's absorption below which a block is dropped. With 0 nothing is."""
-    least_absorption: float
+    """The share of a row's scale below which a block is dropped. With 0 nothing is."""
+    step_time: float
     right_bounds: Doubles
     """``[block along the inner axis, strip of columns]``"""
     left_bounds: Doubles
-    per_absorption: Doubles
-    """For each row of a block, one over the weight with which it is absorbed."""
+    inverse_scales: Doubles
+    """For each row of a block."""
 
     @classmethod
-    def below(cls, negligible: float, least_absorption: float) -> "Dropping":
+    def below(cls, negligible: float, step_time: float) -> "Dropping":
         count = _PANEL_DEPTH // _BLOCK_DEPTH
         bounds = np.empty((count, _MOST_STRIPS)), np.empty(count)
-        return cls(negligible, least_absorption, *bounds, np.empty(_BLOCK_ROWS))
+        return cls(negligible, step_time, *bounds, np.empty(_BLOCK_ROWS))
 
 
 @subkernel
@@ -114,14 +116,14 @@ def _bound_left(
     shape: tuple[int, int, int],
     dropping: Dropping,
 ) -> bool:
-    """Fill `per_absorption`, and `left_bounds` as shares of absorption. False if all are zero."""
+    """Fill `inverse_scales`, and `left_bounds` as shares of the scales. False if all are zero."""
     height, depth, _ = shape
-    zero, scales = vector(numbers), dropping.per_absorption
+    zero, scales = vector(numbers), dropping.inverse_scales
     if not row_sum_bound(numbers, (at[0] + first, at[1]), height, depth):
         return False
     for row in range(height):
-        absorbed = row_sum_bound(numbers, (at[0] + row * at[1], 0), min(height, 1), fixed)
-        scales[uint64(row)] = 1 / (absorbed + dropping.least_absorption)
+        scale = _row_scale(numbers, at[0] + row * at[1], fixed, dropping.step_time)
+        scales[uint64(row)] = 1 / scale
     for k in range(0, depth, _BLOCK_DEPTH):
         sums = zero
         for column in range(k, min(k + _BLOCK_DEPTH, depth), lanes(zero)):
@@ -134,6 +136,17 @@ def _bound_left(
             sums += largest
         dropping.left_bounds[uint64(k) // _BLOCK_DEPTH] = first_lane(total(sums))
     return True
+
+
+@inlined
+def _row_scale(numbers: Numbers, row: int, fixed: int, step_time: float) -> float:
+    """The weight with which a row is absorbed, or less if its walks are long.
+
+    Weights then fade slowly with distance, so that many blocks are only just negligible.
+    """
+    absorbed = row_sum_bound(numbers, (row, int64(0)), int64(1), fixed) + step_time
+    steps = first_lane(load(scalar(numbers), numbers, row + TIME)) / step_time / absorbed
+    return max(absorbed / (1 + steps / _SHORT_WALK), step_time)
 
 
 @inlined
@@ -165,5 +178,5 @@ def _add_blocks(
             size = height, min(stop, depth) - first, min(span, width - strip * span)
             add_panel(numbers, out, numbers, left, numbers, part, size)
     for row in range(height):
-        weight = filled(scalar(numbers), dropped / dropping.per_absorption[uint64(row)])
+        weight = filled(scalar(numbers), dropped / dropping.inverse_scales[uint64(row)])
         add_first(numbers, rows_at + row * stride + DROPPED, weight, 1)

@@ -1,16 +1,30 @@
 """From costs to weights."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from dprobws.runtime.kernels import kernel, subkernel
 from dprobws.runtime.threads import run_ranges
-from dprobws.solvers.arrays import Edges, Numbers
+from dprobws.solvers.arrays import Edges, Numbers, Offsets
 from dprobws.solvers.simd.vectors import SINGLE, lanes, power_of_two, store_first, vector
 
 _CHUNK = 2048
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
+
+
+class BoxWeights(NamedTuple):
+    """The weights of the edges out of a box of a 2-D grid."""
+
+    planes: Numbers
+    """``[plane, row, column]``, flat: the grid's planes, and then those of the label edges."""
+    listed: Numbers
+    """By their numbers in the whole graph."""
+    top: int
+    left: int
+    width: int
+    size: int
 
 
 def edge_weights(edges: Edges, mu: float, number: np.dtype) -> Numbers:
@@ -19,27 +33,52 @@ def edge_weights(edges: Edges, mu: float, number: np.dtype) -> Numbers:
     In float32 it is between 1/2 and 1 instead, and differs from node to node. That changes no
     probability, but equal costs then round differently and their errors cancel along a path.
     """
-    weights = np.empty(edges.slot_count, number)
-
-    scale = -mu / math.log(2)
-    dither = 1 / scale if number == SINGLE and mu > 1e-100 else 0.0
+    weights, count = np.empty(edges.slot_count, number), edges.node_count
+    listed, scaling = weights[edges.slot_count - len(edges.listed_costs) :], _scaling(mu, number)
 
     def weigh(start: int, stop: int) -> None:
-        _weigh(edges, scale, dither, weights, start, stop)
+        starts = np.arange(start, stop, _CHUNK)
+        _weigh(edges, *scaling, starts, _CHUNK, stop, weights[start:], count, listed)
 
-    run_ranges(weigh, edges.node_count, 32 * _CHUNK, "Weighing edges")
+    run_ranges(weigh, count, 32 * _CHUNK, "Weighing edges")
     return weights
+
+
+def box_weights(
+    edges: Edges, mu: float, number: np.dtype, grid_width: int, rows: range, columns: range
+) -> BoxWeights:
+    """A part of `edge_weights`. Computing it twice is quicker than keeping all of them."""
+    size, width = len(rows) * len(columns), len(columns)
+    planes = np.empty(size * (len(edges.shifts) + edges.label_planes), number)
+    listed = np.empty(len(edges.listed_costs), number)
+    starts = np.arange(rows.start, rows.stop) * grid_width + columns.start
+    _weigh(edges, *_scaling(mu, number), starts, width, edges.node_count, planes, size, listed)
+    return BoxWeights(planes, listed, rows.start, columns.start, width, size)
+
+
+def _scaling(mu: float, number: np.dtype) -> tuple[float, float]:
+    """The power of two per unit of cost, and the cost by which a node's weights may be lowered."""
+    scale = -mu / math.log(2)
+    return scale, 1 / scale if number == SINGLE and mu > 1e-100 else 0.0
 
 
 @kernel
 def _weigh(
-    edges: Edges, scale: float, dither: float, weights: Numbers, first: int, last: int
+    edges: Edges,
+    scale: float,
+    dither: float,
+    starts: Offsets,
+    length: int,
+    stop: int,
+    weights: Numbers,
+    plane_size: int,
+    listed_weights: Numbers,
 ) -> None:
-    """Fill the weights of the edges out of the nodes from `first` to `last`."""
-    least, excess = np.empty(_CHUNK), np.empty(_CHUNK + 16)
+    """Weigh the edges out of runs of `length` nodes, up to node `stop`, one run after another."""
+    least, excess = np.empty(length), np.empty(length + 16)
     planes = len(edges.shifts) + edges.label_planes
-    for start in range(first, last, _CHUNK):
-        count = min(_CHUNK, last - start)
+    for run, start in enumerate(starts):
+        count = min(length, stop - start)
         for i in range(count):
             least[i] = 1.7e308  # Finite, so that a node with no edges gets no NaN.
         for plane in range(planes):
@@ -53,17 +92,16 @@ def _weigh(
             turns = (start + i) * _GOLDEN_RATIO
             least[i] += dither * (turns - np.floor(turns))
         for i in range(count if len(edges.listed_starts) else 0):
-            listed, stop = edges.listed_starts[start + i], edges.listed_starts[start + i + 1]
-            for piece in range(listed, stop, _CHUNK):
-                length = min(_CHUNK, stop - piece)
-                for j in range(length):
+            first, last = edges.listed_starts[start + i], edges.listed_starts[start + i + 1]
+            for piece in range(first, last, length):
+                for j in range(min(length, last - piece)):
                     excess[j] = edges.listed_costs[piece + j] - least[i]
-                _store_powers(weights, planes * edges.node_count + piece, excess, length, scale)
+                _store_powers(listed_weights, piece, excess, min(length, last - piece), scale)
         for plane in range(planes):
             costs = _plane_costs(edges, plane, start)
             for i in range(count):
                 excess[i] = costs[i] - least[i]
-            _store_powers(weights, plane * edges.node_count + start, excess, count, scale)
+            _store_powers(weights, plane * plane_size + run * length, excess, count, scale)
 
 
 @kernel
