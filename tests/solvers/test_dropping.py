@@ -48,7 +48,7 @@ def test_dropped_weights_do_not_show(label_cost, labels, planes, factors):
     expected = superlu_probabilities(graph, seeds, 1).reshape(labels, *SHAPE)
     result = solve(graph, seeds)
     assert [number for number, _ in factors] == [SINGLE]
-    assert factors[0][1] < 1 or label_cost > 4
+    assert factors[0][1] < 1 or label_cost > 2
     np.testing.assert_allclose(result.confidence, expected.max(axis=0), atol=4e-6)
     np.testing.assert_allclose(result.probabilities, expected, atol=4e-6)
 

@@ -39,7 +39,7 @@ _MOST_STRIPS = _PANEL_COLUMNS // 4
 _FEWEST_COLUMNS = 160
 # The bound that stands for the first columns, so that time is counted on every path.
 _ALWAYS_NEEDED = 1e20
-_SHORT_WALK = 400
+_SHORT_WALK = 100
 
 
 class Dropping(NamedTuple):
