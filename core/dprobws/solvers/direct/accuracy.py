@@ -15,7 +15,7 @@ from dprobws.solvers.simd.vectors import DOUBLE, EXTENDED, SINGLE
 STEP_TIMES = {SINGLE: 1e-27, DOUBLE: 1e-295, EXTENDED: 0.0}
 
 # Products and probabilities below this are dropped, as long as the bound on their effect holds.
-NEGLIGIBLE = {SINGLE: 5e-8, DOUBLE: 1e-13, EXTENDED: 0.0}
+NEGLIGIBLE = {SINGLE: 1e-7, DOUBLE: 1e-13, EXTENDED: 0.0}
 _MOST_DROPPED = 4e-6
 
 # Rounding in float32 grows with the root of a path's length, and is safe up to this length.

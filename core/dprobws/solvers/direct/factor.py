@@ -53,7 +53,7 @@ def store_exits(
             if column:
                 if negligible:
                     bound = row_sum_bound(numbers, (rows + column, stride), height, width)
-                    is_stored = not bound <= negligible
+                    is_stored = not dropped + bound <= negligible
                     dropped += 0.0 if is_stored else bound
                 factor.is_stored[uint64(strip)] = is_stored
                 strip += 1

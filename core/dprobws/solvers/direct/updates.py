@@ -2,8 +2,8 @@
 
 Where walkers are soon absorbed, as by edges to labels, distant nodes hardly affect each other. As
 in the sparse approximate matrix multiply (Challacombe and Bock, 2010), a product of two blocks is
-left out if a bound on it is small beside the scale of its rows. That bound is added to the rows'
-`DROPPED` column, whose solution therefore bounds the error.
+left out if a bound on it is small beside the weight with which its rows are absorbed. That bound is
+added to the rows' `DROPPED` column, whose solution therefore bounds the error.
 """
 
 from typing import NamedTuple
@@ -14,12 +14,11 @@ from numba import int64, uint64
 from dprobws.runtime.kernels import inlined, subkernel
 from dprobws.solvers.arrays import Doubles, Numbers
 from dprobws.solvers.direct.panels import MatrixView, add_first, add_panel, row_sum_bound
-from dprobws.solvers.direct.tree import DROPPED, TIME
+from dprobws.solvers.direct.tree import DROPPED
 from dprobws.solvers.simd.vectors import (
     filled,
     first_lane,
     lanes,
-    load,
     load_first,
     maximum,
     scalar,
@@ -39,26 +38,25 @@ _MOST_STRIPS = _PANEL_COLUMNS // 4
 _FEWEST_COLUMNS = 160
 # The bound that stands for the first columns, so that time is counted on every path.
 _ALWAYS_NEEDED = 1e20
-_SHORT_WALK = 100
 
 
 class Dropping(NamedTuple):
     """The tolerance, and scratch space for one thread."""
 
     negligible: float
-    """The share of a row's scale below which a block is dropped. With 0 nothing is."""
-    step_time: float
+    """The share of a row's absorption that it may lose in one panel. With 0 nothing is dropped."""
+    least_absorption: float
     right_bounds: Doubles
     """``[block along the inner axis, strip of columns]``"""
     left_bounds: Doubles
-    inverse_scales: Doubles
-    """For each row of a block."""
+    per_absorption: Doubles
+    """For each row of a block, one over the weight with which it is absorbed."""
 
     @classmethod
-    def below(cls, negligible: float, step_time: float) -> "Dropping":
+    def below(cls, negligible: float, least_absorption: float) -> "Dropping":
         count = _PANEL_DEPTH // _BLOCK_DEPTH
         bounds = np.empty((count, _MOST_STRIPS)), np.empty(count)
-        return cls(negligible, step_time, *bounds, np.empty(_BLOCK_ROWS))
+        return cls(negligible, least_absorption, *bounds, np.empty(_BLOCK_ROWS))
 
 
 @subkernel
@@ -116,14 +114,14 @@ def _bound_left(
     shape: tuple[int, int, int],
     dropping: Dropping,
 ) -> bool:
-    """Fill `inverse_scales`, and `left_bounds` as shares of the scales. False if all are zero."""
+    """Fill `per_absorption`, and `left_bounds` as shares of absorption. False if all are zero."""
     height, depth, _ = shape
-    zero, scales = vector(numbers), dropping.inverse_scales
+    zero, scales = vector(numbers), dropping.per_absorption
     if not row_sum_bound(numbers, (at[0] + first, at[1]), height, depth):
         return False
     for row in range(height):
-        scale = _row_scale(numbers, at[0] + row * at[1], fixed, dropping.step_time)
-        scales[uint64(row)] = 1 / scale
+        absorbed = row_sum_bound(numbers, (at[0] + row * at[1], int64(0)), int64(1), fixed)
+        scales[uint64(row)] = 1 / (absorbed + dropping.least_absorption)
     for k in range(0, depth, _BLOCK_DEPTH):
         sums = zero
         for column in range(k, min(k + _BLOCK_DEPTH, depth), lanes(zero)):
@@ -139,14 +137,18 @@ def _bound_left(
 
 
 @inlined
-def _row_scale(numbers: Numbers, row: int, fixed: int, step_time: float) -> float:
-    """The weight with which a row is absorbed, or less if its walks are long.
-
-    Weights then fade slowly with distance, so that many blocks are only just negligible.
-    """
-    absorbed = row_sum_bound(numbers, (row, int64(0)), int64(1), fixed) + step_time
-    steps = first_lane(load(scalar(numbers), numbers, row + TIME)) / step_time / absorbed
-    return max(absorbed / (1 + steps / _SHORT_WALK), step_time)
+def _threshold(blocks: int, strips: int, dropping: Dropping) -> tuple[float, float]:
+    """A bound such that a panel's blocks up to it are negligible together, and their sum."""
+    threshold = dropping.negligible
+    while True:
+        threshold, dropped = threshold / 4, 0.0
+        for block in range(blocks):
+            left = dropping.left_bounds[uint64(block)]
+            for strip in range(strips if left else 0):
+                bound = left * dropping.right_bounds[uint64(block), uint64(strip)]
+                dropped += bound if bound <= threshold else 0.0
+        if dropped <= dropping.negligible:
+            return threshold, dropped
 
 
 @inlined
@@ -161,22 +163,20 @@ def _add_blocks(
 ) -> None:
     """For each strip of a panel, multiply from its first block that matters to its last."""
     (height, depth, width), stride = shape, right[1]
-    span, dropped = lanes(vector_pair(numbers)), 0.0
-    for strip in range(-(-width // span)):
-        first, stop, here = depth, 0, 0.0
-        for block in range(-(-depth // _BLOCK_DEPTH)):
-            bound = dropping.right_bounds[uint64(block), uint64(strip)]
-            bound *= dropping.left_bounds[uint64(block)]
-            if bound <= dropping.negligible:
-                here += bound
-            else:
+    span = lanes(vector_pair(numbers))
+    blocks, strips = -(-depth // _BLOCK_DEPTH), -(-width // span)
+    threshold, dropped = _threshold(blocks, strips, dropping)
+    for strip in range(strips):
+        first, stop = depth, 0
+        for block in range(blocks):
+            left_bound = dropping.left_bounds[uint64(block)]
+            if not left_bound * dropping.right_bounds[uint64(block), uint64(strip)] <= threshold:
                 first, stop = min(first, block * _BLOCK_DEPTH), (block + 1) * _BLOCK_DEPTH
-        dropped += here
         if stop:
             out, left = (rows_at + column + strip * span, stride), (rows_at + k + first, stride)
             part = right[0] + first * stride + strip * span, stride
             size = height, min(stop, depth) - first, min(span, width - strip * span)
             add_panel(numbers, out, numbers, left, numbers, part, size)
     for row in range(height):
-        weight = filled(scalar(numbers), dropped / dropping.inverse_scales[uint64(row)])
+        weight = filled(scalar(numbers), dropped / dropping.per_absorption[uint64(row)])
         add_first(numbers, rows_at + row * stride + DROPPED, weight, 1)
