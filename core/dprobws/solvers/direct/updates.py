@@ -44,7 +44,7 @@ class Dropping(NamedTuple):
     """The tolerance, and scratch space for one thread."""
 
     negligible: float
-    """The share of a row's absorption that it may lose in one panel. With 0 nothing is dropped."""
+    """The share of a row's absorption that it may lose in one update. With 0 nothing is dropped."""
     least_absorption: float
     right_bounds: Doubles
     """``[block along the inner axis, strip of columns]``"""
@@ -71,6 +71,7 @@ def update_rows(
     """Replace these rows' steps to the `eliminated` range of variables by the steps beyond."""
     (start, stride), (first, stop), height = origin, eliminated, rows[1] - rows[0]
     is_large = min(stop - first, height) >= _BLOCK_ROWS and first >= _FEWEST_COLUMNS
+    budget = dropping.negligible / max(first * (stop - first) / _PANEL_COLUMNS / _PANEL_DEPTH, 1)
     for column in range(0, first, _PANEL_COLUMNS):
         width = min(_PANEL_COLUMNS, first - column)
         for k in range(first, stop, _PANEL_DEPTH):
@@ -84,7 +85,7 @@ def update_rows(
                     at = start + row * stride
                     shape = min(_BLOCK_ROWS, rows[1] - row), depth, width
                     if _bound_left(numbers, (at, stride), fixed, k, shape, dropping):
-                        _add_blocks(numbers, at, column, k, right, shape, dropping)
+                        _add_blocks(numbers, at, column, k, right, shape, budget, dropping)
 
 
 @inlined
@@ -137,9 +138,9 @@ def _bound_left(
 
 
 @inlined
-def _threshold(blocks: int, strips: int, dropping: Dropping) -> tuple[float, float]:
-    """A bound such that a panel's blocks up to it are negligible together, and their sum."""
-    threshold = dropping.negligible
+def _threshold(blocks: int, strips: int, budget: float, dropping: Dropping) -> tuple[float, float]:
+    """A bound such that a panel's blocks up to it are within `budget` together, and their sum."""
+    threshold = budget
     while True:
         threshold, dropped = threshold / 4, 0.0
         for block in range(blocks):
@@ -147,7 +148,7 @@ def _threshold(blocks: int, strips: int, dropping: Dropping) -> tuple[float, flo
             for strip in range(strips if left else 0):
                 bound = left * dropping.right_bounds[uint64(block), uint64(strip)]
                 dropped += bound if bound <= threshold else 0.0
-        if dropped <= dropping.negligible:
+        if dropped <= budget:
             return threshold, dropped
 
 
@@ -159,13 +160,14 @@ def _add_blocks(
     k: int,
     right: MatrixView,
     shape: tuple[int, int, int],
+    budget: float,
     dropping: Dropping,
 ) -> None:
     """For each strip of a panel, multiply from its first block that matters to its last."""
     (height, depth, width), stride = shape, right[1]
     span = lanes(vector_pair(numbers))
     blocks, strips = -(-depth // _BLOCK_DEPTH), -(-width // span)
-    threshold, dropped = _threshold(blocks, strips, dropping)
+    threshold, dropped = _threshold(blocks, strips, budget, dropping)
     for strip in range(strips):
         first, stop = depth, 0
         for block in range(blocks):
