@@ -20,3 +20,11 @@ def test_direction_decides_the_spiral():
         np.mean((session.result(directed=way).labels == arms)[bright]) for way in (True, False)
     )
     assert directed > 0.98 and undirected < 0.7
+
+
+@pytest.mark.parametrize("name", samples())
+def test_a_sample_previews_without_a_marked_background(name):
+    """Among the nuclei, a short batch of tiles follows one with probabilities that round past 1."""
+    session = sample_session(name)
+    session.set_background(None)
+    assert set(np.unique(session.preview().labels)) <= {label.id for label in session.labels}
