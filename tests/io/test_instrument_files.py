@@ -471,12 +471,13 @@ def test_a_czi_slide_is_read_from_the_blocks_in_view(tmp_path, factor):
 
 
 @needs_czi
-def test_a_czi_directory_that_would_crash_the_reader(tmp_path):
+@pytest.mark.parametrize(("segment", "offset"), [(b"ZISRAWDIR", 188), (b"ZISRAWSUB", 76)])
+def test_a_czi_block_that_would_crash_the_reader(tmp_path, segment, offset):
     write_czi_blocks(path := tmp_path / "a.czi", [(STACK[0, 0, 0], {"X": 0, "Y": 0, "C": 0}, 1)])
     data = bytearray(path.read_bytes())
-    struct.pack_into("<i", data, data.index(b"ZISRAWDIRECTORY") + 188, -1)
+    struct.pack_into("<i", data, data.index(segment) + offset, -(2**29))
     path.write_bytes(data)
-    with pytest.raises(InputError, match="its directory"):
+    with pytest.raises(InputError, match="description of a block"):
         read_image(path)
 
 

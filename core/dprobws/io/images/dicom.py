@@ -150,7 +150,7 @@ def _check_supported(header: Any) -> None:
     with suppress(NotImplementedError):
         if get_decoder(syntax).is_available:
             return
-    raise InputError(f"DICOM compression {syntax.name} is not supported")
+    raise InputError(f"DICOM compression {syntax.name!r:.100} is not supported")
 
 
 def _stored_type(header: Any) -> np.dtype[Any]:

@@ -1,7 +1,6 @@
 """Zeiss CZI, through Zeiss's own pylibCZIrw. Scenes are series, and mosaics are stitched."""
 
 import math
-import struct
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +16,8 @@ from pylibCZIrw import czi
 from dprobws.boxes import Box
 from dprobws.errors import InputError
 from dprobws.io.images.calibration import Calibration, from_lengths
-from dprobws.io.images.image_file import TRUNCATED, ImageFile, check_series
+from dprobws.io.images.czi_checks import BlockChecker
+from dprobws.io.images.image_file import ImageFile, check_series
 from dprobws.io.images.levels import framed_level
 
 # Block, view, phase, illumination and rotation; then time, slices and channels.
@@ -25,13 +25,6 @@ _STACKS = "BVHIRTZC"
 _TYPES = {"8": "u1", "24": "u1", "16": "u2", "48": "u2", "32Float": "f4", "96Float": "f4"}
 _LEAST_CHUNK = 1024
 _CACHE_BYTES = 2**26  # For decoded blocks, since a mosaic's blocks do not line up with chunks.
-
-# In the file's header, in the directory's, and in each of its entries.
-_DIRECTORY_START = struct.Struct("<84xq")
-_ENTRY_COUNT = struct.Struct("<32xI124x")
-_DIMENSION_COUNT = struct.Struct("<28xi")
-_DIMENSION_BYTES = 20
-_MOST_DIMENSIONS = 40
 
 
 class _Blocks:
@@ -74,7 +67,7 @@ class _Blocks:
 
 @contextmanager
 def open_czi(path: Path, series: int) -> Iterator[ImageFile]:
-    _check_directory(path)
+    checker = BlockChecker(path)
     cache = czi.CacheOptions(max_memory_usage=_CACHE_BYTES)
     with czi.open_czi(str(path), cache_options=cache) as reader:
         scenes = sorted(reader.scenes_bounding_rectangle_no_pyramid.items())
@@ -91,6 +84,7 @@ def open_czi(path: Path, series: int) -> Iterator[ImageFile]:
             counted = dict(zip(stacks, position, strict=True))
             plane = {axis: taken[counted.get(axis, 0)] for axis, taken in blocks.positions.items()}
             kind = blocks.kinds.get(plane.get("C", 0), min(blocks.kinds.values()))
+            checker.check(reader, plane, region, factor)
             return reader.read(region, plane, scene, 1 / factor, kind)[..., ::-1][..., box[2]]
 
         # A block is decoded whole, so no chunk is smaller.
@@ -117,21 +111,6 @@ def open_czi(path: Path, series: int) -> Iterator[ImageFile]:
             channel_names=tuple(channel.get("Name", "") for channel in channels),
             holds_ids=True,
         )
-
-
-def _check_directory(path: Path) -> None:
-    """A negative count of dimensions would crash the reader, and the process with it."""
-    with path.open("rb") as file:
-        (start,) = _DIRECTORY_START.unpack(file.read(_DIRECTORY_START.size))
-        if not 0 < start < path.stat().st_size:
-            raise InputError(TRUNCATED)
-        file.seek(start)
-        (count,) = _ENTRY_COUNT.unpack(file.read(_ENTRY_COUNT.size))
-        for _ in range(count):
-            (dimensions,) = _DIMENSION_COUNT.unpack(file.read(_DIMENSION_COUNT.size))
-            if not 2 <= dimensions <= _MOST_DIMENSIONS:
-                raise InputError("the file is damaged: its directory cannot be read")
-            file.read(dimensions * _DIMENSION_BYTES)
 
 
 def _pixel_type(kinds: set[str]) -> tuple[np.dtype[Any], int]:
