@@ -134,8 +134,10 @@ def measure_photographs(user: User, data: Path, folder: Path, width: int, height
         exact = until(user, start, lambda: not any(user.badges))
         press(user, "Ctrl+S")
         user.settle()
-    with longest_hold("accepting, and undoing that"):
-        press(user, "Return", "Ctrl+Z")
+    with longest_hold("accepting"):
+        press(user, "Return")
+    with longest_hold("selecting, reopening, deleting"):
+        press(user, "1", "R", "Ctrl+Z", "Del", "Ctrl+Z", "Ctrl+Z")
     user.window.tools.resize(MAX_BRUSH)
     with longest_hold(f"a {MAX_BRUSH}-pixel brush"):
         sweep(user, at(user, np.linspace((0.1, 0.1), (0.3, 0.9), MOVES)))

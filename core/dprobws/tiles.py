@@ -14,6 +14,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -144,6 +145,13 @@ class LabelTiles:
     def boxes_with(self, id: int) -> list[Box]:
         return [self.box(at) for at in self._places.get(id, ())]
 
+    def bounds(self, id: int) -> Box:
+        """The smallest box of a label that has pixels. Only its outermost tiles are read."""
+        places = np.array(self._places[id])
+        is_outer = ((places == places.min(0)) | (places == places.max(0))).any(1)
+        outer = (tuple(at) for at in places[is_outer].tolist())
+        return enclosing(Pixels.of(self._tiles[at] == id, self.box(at)).box for at in outer)
+
     def pixels(self, id: int) -> Pixels:
         """The pixels of a label that has some."""
         box = enclosing(self.boxes_with(id))
@@ -173,7 +181,7 @@ class LabelTiles:
                     continue
                 is_covered = mask[part].shape == box_shape(place) and mask[part].all()
                 if is_covered and not isinstance(ids, np.ndarray):
-                    edited[at] = np.broadcast_to(SEED_TYPE(ids), box_shape(place))
+                    edited[at] = _uniform(int(ids), box_shape(place))
                     continue
                 if at not in edited:
                     edited[at] = self.read(place, SEED_TYPE)
@@ -201,10 +209,20 @@ class LabelTiles:
         edited: dict[TileIndex, NDArray[Any]] = {}
         for old, new in new_ids.items():
             for at in self._places.get(old, ()):
+                if is_uniform(tile := self._tiles[at]):
+                    edited[at] = _uniform(new, tile.shape)
+                    continue
                 if at not in edited:
-                    edited[at] = self._tiles[at].astype(SEED_TYPE)
-                edited[at][self._tiles[at] == old] = new
+                    edited[at] = tile.astype(SEED_TYPE)
+                edited[at][tile == old] = new
         return self.with_tiles(edited.items())
+
+    def only(self, id: int) -> LabelTiles:
+        """With 0 in place of all other ids."""
+        own = ((at, self._tiles[at]) for at in self._places.get(id, ()))
+        return LabelTiles(self.shape).with_tiles(
+            (at, tile if is_uniform(tile) else np.where(tile == id, tile, 0)) for at, tile in own
+        )
 
     def without(self, ids: Iterable[int]) -> LabelTiles:
         return self.relabelled(dict.fromkeys(ids, 0))
@@ -279,20 +297,26 @@ def is_uniform(tile: NDArray[Any]) -> bool:
     return not any(tile.strides)
 
 
+@lru_cache(64)
+def _uniform(id: int, shape: tuple[int, ...]) -> NDArray[Any]:
+    return np.broadcast_to(np.array(id, np.min_scalar_type(id)), shape)
+
+
 def _stored(pixels: NDArray[Any]) -> NDArray[Any] | None:
     """A copy in the smallest type; None if it is all 0."""
     largest = pixels.flat[0] if is_uniform(pixels) else pixels.max()
     if not largest:
         return None
-    dtype = np.min_scalar_type(largest)
     if is_uniform(pixels) or pixels.min() == largest:
-        return np.broadcast_to(np.array(largest, dtype), pixels.shape)
-    return pixels.astype(dtype)
+        return _uniform(int(largest), pixels.shape)
+    return pixels.astype(np.min_scalar_type(largest))
 
 
 def _ids_in(tile: NDArray[Any] | None) -> set[int]:
     if tile is None:
         return set()
-    pixels = tile.flat[:1] if is_uniform(tile) else tile.ravel()
+    if is_uniform(tile):
+        return {int(tile.flat[0])} - {0}
+    pixels = tile.ravel()
     run_starts = pixels[1:][pixels[1:] != pixels[:-1]]
     return {*run_starts.tolist(), int(pixels[0])} - {0}

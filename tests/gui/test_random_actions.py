@@ -2,7 +2,7 @@
 
 ``DPROBWS_RANDOM_SEED`` picks other actions. A seed does not fix when solves arrive, so a fault
 may need several runs to come back. Each is printed with the actions that led to it.
-``DPROBWS_RANDOM_IMAGE=film`` or ``slide`` spends all actions on that image.
+``DPROBWS_RANDOM_IMAGE=film,slide`` spends all actions on those images.
 """
 
 import os
@@ -252,7 +252,7 @@ class RandomUser:
             self.key: 18,
             self.command: 30,
             self.widget: 6,
-            self.move_on: 7,
+            self.move_on: 14 if self.window.teaching.frames.film else 7,
             self.export: 3,
             self.settle: 8,
             self.reopen: 1,
@@ -301,7 +301,7 @@ class RandomUser:
         self.user.keys(key)
 
     def move_on(self):
-        self.key(MOVING_KEYS)
+        self.key(MOVING_KEYS + (["Left", "Right"] * 4 if self.window.teaching.frames.film else []))
         if self.random.random() < 0.5:
             self.settle()
 
@@ -374,7 +374,7 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.setattr("dprobws.session.image_record.has_room", lambda _shape: False)
     monkeypatch.setitem(MARGIN, 2, 32)
     for path in list(folder.iterdir()):
-        if ONLY not in path.name:
+        if not any(word in path.name for word in ONLY.split(",")):
             path.unlink()
     return folder
 

@@ -41,3 +41,15 @@ def test_a_picture_in_its_file_is_sampled_as_one_in_memory(tmp_path, monkeypatch
     for stride in 1, 2, 4:
         viewport = Viewport.covering(pixels.shape, 9, 13, 38, 77, stride, plane)
         assert np.array_equal(viewport.read(picture)[..., 0], viewport.sample(pixels))
+
+
+def test_one_label_is_bounded_and_kept_without_reading_the_whole():
+    ids = np.zeros((700, 600), np.int32)
+    ids[5:650, 140:590], ids[300:400, 200:300], ids[690, 3] = 300, 2, 2
+    tiles = LabelTiles.of(ids)
+    assert tiles.bounds(300) == np.s_[5:650, 140:590]
+    assert tiles.bounds(2) == np.s_[300:691, 3:300]
+    assert np.array_equal(tiles.only(300).read(), np.where(ids == 300, 300, 0))
+    assert np.array_equal(
+        tiles.relabelled({300: 2, 2: 7}).read(), np.select([ids == 300, ids == 2], [2, 7])
+    )

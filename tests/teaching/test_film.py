@@ -92,6 +92,13 @@ def test_a_frame_keeps_its_own_choice_of_background(path, background):
     assert marked == ([background] if background else [])
 
 
+def test_a_label_that_is_shown_again_in_a_later_frame_stays_shown(path):
+    film = Film(dprobws.read_image(path))
+    correct(film, 0, lambda session: session.show_label(2, False))
+    correct(film, 1, lambda session: session.show_label(2, True))
+    assert film.frame(1).session.label(2).visible
+
+
 def test_a_pixel_size_or_a_class_that_is_set_late_is_in_the_tracks(path):
     film, output = Film(dprobws.read_image(path)), path.with_name("tracks.csv")
     correct(film, 2, lambda session: session.set_pixel_size(0.5, "um"))

@@ -8,7 +8,7 @@ from typing import Concatenate, Literal, ParamSpec
 import numpy as np
 from PyQt6.QtCore import QObject, pyqtSignal
 
-from dprobws.boxes import Box, enclosing
+from dprobws.boxes import Box
 from dprobws.datasets.classes import ClassList
 from dprobws.labels import Label, default_label
 from dprobws.plane import Plane
@@ -310,7 +310,7 @@ class Controller(QObject):
 
 @lru_cache(1)
 def _boxes(objects: LabelTiles, ids: frozenset[int]) -> list[Box]:
-    return [enclosing(box for box, _ in objects.pieces(id)) for id in ids if id in objects]
+    return [objects.bounds(id) for id in ids if id in objects]
 
 
 def given_name(label: Label) -> str | None:

@@ -116,13 +116,13 @@ class SlowEdits:
         (draft, outcome), self._finished = self._finished, None
         edit, before = self._edits[0], session.state
         if not session.apply(draft):
-            if not edit.draft:
-                self._start()
-                return
-            session.accept_regions(outcome)
+            if edit.draft:  # The regions stand, and only have to enter the present state.
+                edit.draft, edit.earlier, edit.change = None, [], partial(_enter, regions=outcome)
+            self._start()
+            return
         del self._edits[0]
         for later in self._edits:
-            if edit.draft and later.draft:
+            if edit.accepted_ids and later.draft:
                 later.earlier.append(outcome)
             if later.asked_in is before:
                 later.asked_in = session.state
@@ -153,5 +153,9 @@ def _accept(draft: Session, ids: Sequence[int], variant: Variant) -> dict[int, l
         regions = {id: tiles.pieces(id) for id in ids if id in tiles}
     if not regions:
         raise InputError("Nothing is left of this object. Paint on it, or delete it.")
+    return _enter(draft, regions)
+
+
+def _enter(draft: Session, regions: dict[int, list[Pixels]]) -> dict[int, list[Pixels]]:
     draft.accept_regions(regions)
     return regions

@@ -91,7 +91,7 @@ def without_corrections(state: State, id: int) -> State:
 
 
 def reopening(state: State, id: int) -> State:
-    reopened = state.reopened.filled(state.accepted.pieces(id), id)
+    reopened = state.reopened.overlaid(state.accepted.only(id))
     return replace(state, accepted=state.accepted.without([id]), reopened=reopened)
 
 

@@ -47,7 +47,9 @@ def with_corrections(carried: State, own: State, corrections: Corrections | None
     if corrections is None:
         return own
     proposed, seeds, incoming = corrections.proposed, own.seeds.read(), carried.seeds.read()
-    background = own.background or carried.background or 0
+    # A label whose mark as the background was taken away here is an object like any other.
+    inherited = carried.background or 0
+    background = own.background or (0 if own.label_table.get(inherited) else inherited)
     offered = set(np.unique(proposed).tolist())
     corrected = {label.id for label in own.labels if own.is_used(label.id)} | corrections.deleted
     corrected -= {*corrections.untouched, background}
@@ -63,14 +65,18 @@ def with_corrections(carried: State, own: State, corrections: Corrections | None
         for id, earlier in np.unique([marks[meets], incoming[meets]], axis=1).T.tolist()
         if id not in carried.seeds and earlier not in known
     }
-    stays = is_corrected | ((seeds == background) != (proposed == background))
+    stays = is_corrected
+    if background:
+        stays = stays | ((seeds == background) != (proposed == background))
     incoming[np.isin(incoming, [*corrected, *same.values()]) | (objects > 0)] = 0
     merged = LabelTiles.of(np.where(stays, seeds, incoming)).relabelled(same)
 
     table = own.label_table
-    # The frame keeps its own background, or its lack of one.
+    # The frame keeps its own background, or its lack of one, and the labels that it shows.
     described = [
-        replace(label, background=False) if own.background or table.get(label.id) else label
+        replace(label, background=False, visible=True)
+        if table.get(label.id)
+        else replace(label, background=label.background and not own.background)
         for label in carried.labels
         if label.id not in corrections.deleted
         and table.get(label.id) in (None, default_label(label.id))

@@ -121,12 +121,9 @@ class Opening:
 
         A COCO, labelme or ROI file is imported into the open picture.
         """
-        from dprobws.io.labels.objects import ANNOTATION_SUFFIXES
-
         path = path.parent if path.name == "zarr.json" else path
-        is_annotation = path.suffix.lower() in ANNOTATION_SUFFIXES and ".zarr" not in path.suffixes
         self._unreadable.clear()
-        if is_annotation and self._controller.is_open:
+        if self._controller.is_open and _is_annotation(path):
             self._import_objects(path)
         elif path.suffix.lower() == SUFFIX:
             self._load(_with_message(partial(project_document, path.absolute())), path.name)
@@ -275,6 +272,15 @@ class Opening:
         start_in(path.parent)
         paths = dict.fromkeys([path, *self.recent])
         QSettings().setValue("recent", [str(each) for each in paths][:_RECENT_COUNT])
+
+
+def _is_annotation(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    if suffix in ("", SUFFIX, *IMAGE_SUFFIXES) or ".zarr" in path.suffixes:
+        return False
+    from dprobws.io.labels.objects import ANNOTATION_SUFFIXES  # It is slow to load.
+
+    return suffix in ANNOTATION_SUFFIXES
 
 
 def _with_message(read: Callable[[], Document]) -> Read:

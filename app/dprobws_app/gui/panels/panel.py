@@ -156,7 +156,9 @@ class Panel(QFrame):
             pixel = controller.pixel_at(controller.pointer) if is_pointed_at else None
             found = readings(self._scene.solutions.values(), pixel) if pixel else []
             texts = (reading_text(each, controller.session, len(found) == 1) for each in found)
-            self._reading.setText(" / ".join(texts))
+            text = " / ".join(texts)
+            fits = self._reading.fontMetrics().horizontalAdvance(text) <= self._reading.width()
+            self._reading.setText(text if fits else "")  # The status bar has it too.
             self.canvas.viewport().update()
 
     def _decorate(self, painter: QPainter) -> None:

@@ -22,6 +22,7 @@ FIND_KEY, APPLY_KEY = "F3", "Shift+F3"
 _PAUSE_MS = 300
 _FEWEST_OBJECTS = 3
 _MOST_LABELS = 20  # Whoever has marked more has seen the offer for long enough.
+_MOST_PIXELS = 2_000_000  # SciPy holds the GIL, and so the window, while it looks through them.
 _LONGEST_DAB = 3  # A mark that is longer, relative to its width, is a stroke across an area.
 
 
@@ -93,10 +94,13 @@ def _is_counting(state: State) -> bool:
         return False
     count = len(state.accepted.ids())
     for id in set(state.seeds.ids()) - {state.background}:
-        marks = connected_pieces(state.seeds.pixels(id).mask)
-        for number, box in enumerate(ndimage.find_objects(marks), 1):
-            own = marks[box] == number
-            count += max(own.shape) ** 2 <= _LONGEST_DAB * int(own.sum())
+        for _, mask in state.seeds.pieces(id):
+            if mask.size > _MOST_PIXELS:
+                continue
+            marks = connected_pieces(mask)
+            for number, box in enumerate(ndimage.find_objects(marks), 1):
+                own = marks[box] == number
+                count += max(own.shape) ** 2 <= _LONGEST_DAB * int(own.sum())
     return count >= _FEWEST_OBJECTS
 
 

@@ -133,7 +133,7 @@ class Review(QWidget):
         self._visited = current.object_ids.index(id) + 1
         self._controller.select_label(id)
         self._zoomed_to = id
-        self._grid.go_to(self._controller.session.state.seeds.pixels(id).box)
+        self._grid.go_to(self._controller.session.state.seeds.bounds(id))
 
     def confirm(self) -> None:
         """Mark the open image as done, and go on."""
@@ -248,7 +248,7 @@ class Review(QWidget):
             self._zoomed_to = None
             self._grid.highlight(None)
         ringed = current.object_ids[:_RINGED] if current else []
-        self._grid.set_rings([state.seeds.pixels(id).box for id in ringed if id in state.seeds])
+        self._grid.set_rings([state.seeds.bounds(id) for id in ringed if id in state.seeds])
         if current:
             count = len({*state.seeds.ids(), *state.accepted.ids()} - {state.background})
             place = f"Checking {self._queue.index(current) + 1} of {len(self._queue)}"
