@@ -8,7 +8,6 @@ import dprobws
 from dprobws.labels import default_label
 from dprobws.session.session import Session
 from dprobws.teaching.film import Film
-from dprobws.teaching.proposals import ProposalLog
 from dprobws.teaching.tracks import export_tracks
 from dprobws_app.cli.main import main
 from tests.teaching.films import CENTRES, SHAPE, centres_at, draw, save_film
@@ -36,10 +35,8 @@ def path(tmp_path):
 
 def correct(film, time, edit):
     """As the window does."""
-    session, home, carried, _ = film.frame(time)
+    session, home, _, _ = film.frame(time)
     edit(session)
-    if carried:
-        ProposalLog(session.picture, "given").add(carried)
     home.write(session.snapshot())
 
 
@@ -97,6 +94,32 @@ def test_a_label_that_is_shown_again_in_a_later_frame_stays_shown(path):
     correct(film, 0, lambda session: session.show_label(2, False))
     correct(film, 1, lambda session: session.show_label(2, True))
     assert film.frame(1).session.label(2).visible
+
+
+def test_an_object_that_came_late_from_an_earlier_frame_stays_deleted(path):
+    """Without it, the frame's seeds are just those that it was given the first time."""
+    film = Film(dprobws.read_image(path))
+    correct(film, 1, lambda session: session.rename_label(2, "first"))
+    correct(film, 0, add(6, 0))
+    late = ids_of_discs(film, 1)[6]
+    assert late != BACKGROUND
+    correct(film, 1, lambda session: session.delete_labels([late]))
+    assert not Film(film.picture).frame(1).session.state.is_used(late)
+
+
+def test_two_objects_that_one_earlier_object_covers_stay_two(path):
+    """Joined, an accepted one had the other's seeds, and its project was refused as damaged."""
+
+    def add_two(session):
+        row, column = centres_at(1)[6]
+        session.paint_object([(row, column - 2)], 20, 1)
+        session.paint([(row, column + 2)], 21, 1)
+
+    film = Film(dprobws.read_image(path))
+    correct(film, 1, add_two)
+    correct(film, 0, add(6, 0))
+    state = film.frame(1).session.state
+    assert state.accepted and not set(state.accepted.ids()) & set(state.seeds.ids())
 
 
 def test_a_pixel_size_or_a_class_that_is_set_late_is_in_the_tracks(path):

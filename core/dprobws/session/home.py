@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -39,12 +40,15 @@ class Home:
         The project's revision when it was last read or written here.
     embeds
         Whether the project is self-contained, which it then stays.
+    after_write
+        Called whenever new work has been written.
     """
 
     image: Path
     path: Path | None = None
     revision: str = _NO_FILE
     embeds: bool = False
+    after_write: Callable[[], object] = lambda: None
 
     @classmethod
     def of(cls, session: Session) -> Home | None:
@@ -90,6 +94,7 @@ class Home:
         if not is_named_after(self.path, self.image):  # The image was renamed.
             with suppress(OSError):
                 self.path = self.path.rename(folder.free_name(self.image.stem))
+        self.after_write()
         return self.path
 
     def add_results(self, snapshot: Snapshot) -> None:
@@ -107,6 +112,7 @@ class Home:
         path = folder.free_name(self.image.stem)
         self.revision = snapshot.save(path, _NO_FILE, self.embeds)
         self.path = path
+        self.after_write()
         return path
 
 

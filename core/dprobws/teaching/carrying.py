@@ -65,6 +65,8 @@ def with_corrections(carried: State, own: State, corrections: Corrections | None
         for id, earlier in np.unique([marks[meets], incoming[meets]], axis=1).T.tolist()
         if id not in carried.seeds and earlier not in known
     }
+    # Two objects of this frame stay two, even if one earlier object covers both.
+    same = {id: earlier for earlier, id in {earlier: id for id, earlier in same.items()}.items()}
     stays = is_corrected
     if background:
         stays = stays | ((seeds == background) != (proposed == background))
@@ -73,10 +75,11 @@ def with_corrections(carried: State, own: State, corrections: Corrections | None
 
     table = own.label_table
     # The frame keeps its own background, or its lack of one, and the labels that it shows.
+    takes_background = not own.background and inherited in merged
     described = [
         replace(label, background=False, visible=True)
         if table.get(label.id)
-        else replace(label, background=label.background and not own.background)
+        else replace(label, background=label.background and takes_background)
         for label in carried.labels
         if label.id not in corrections.deleted
         and table.get(label.id) in (None, default_label(label.id))

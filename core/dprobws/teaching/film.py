@@ -166,7 +166,7 @@ class Film:
         picture, key, packed = self._read(time), self._keys.get(time), self._carried.get(time)
         carried = packed.unpacked() if packed else None
         if key and carried:
-            corrections = ProposalLog(picture, "given").corrections(key.state)
+            corrections = ProposalLog(picture, "followed").corrections(key.state)
             state = with_corrections(carried, key.state, corrections)
         else:
             state = key.state if key else carried or self._empty(picture)
@@ -175,6 +175,9 @@ class Film:
         if key and (info := key.project):
             session.mark_saved(session.snapshot(), info.path, info.revision)
             home = Home(self.path, info.path, info.revision, info.image.storage != REFERENCE)
+        if carried:
+            seeds = carried.seeds
+            home.after_write = lambda: ProposalLog(picture, "followed").replace(seeds)
         self._last = time, self._adjust(session.snapshot())
         earlier_ids = frozenset(label.id for label in carried.labels) if carried else frozenset()
         return Frame(session, home, carried.seeds if carried else None, earlier_ids)

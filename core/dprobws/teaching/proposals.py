@@ -23,8 +23,11 @@ from dprobws.session.state import State
 from dprobws.tiles import LabelTiles
 
 FOLDER_NAME = ".dprobws-proposals"
-Origin = Literal["found", "given"]
-"""Seeds are found by learning from the picture itself, or given by another image or frame."""
+Origin = Literal["found", "given", "followed"]
+"""Seeds are found by learning from the picture itself, or given by another image or frame.
+
+"followed" holds one proposal: the one that a frame's saved work was made from.
+"""
 
 _KEPT = 8
 _LEAST_SHARE = 0.1  # With less of a proposal left, it was undone or cleared, and not corrected.
@@ -73,10 +76,17 @@ class ProposalLog:
 
     def add(self, proposal: LabelTiles) -> None:
         """Record a proposal. If that cannot be written, it is still kept in memory."""
-        if not proposal:
-            return
-        others = [each for each in self._proposals if not each.equals(proposal)]
-        kept = self._proposals = [proposal, *others][:_KEPT]
+        if proposal:
+            others = [each for each in self._proposals if not each.equals(proposal)]
+            self._keep([proposal, *others][:_KEPT])
+
+    def replace(self, proposal: LabelTiles) -> None:
+        """Record a proposal, even an empty one, in place of all others."""
+        if len(self._proposals) != 1 or not self._proposals[0].equals(proposal):
+            self._keep([proposal])
+
+    def _keep(self, kept: list[LabelTiles]) -> None:
+        self._proposals = kept
         if self._path:
             with suppress(InputError, OSError):
                 self._path.parent.mkdir(exist_ok=True)
@@ -88,7 +98,8 @@ class ProposalLog:
         seeds, differences = state.seeds.read(), {}
         for proposal in self._proposals:
             proposed = proposal.read()
-            if np.mean(seeds[proposed > 0] == proposed[proposed > 0]) >= _LEAST_SHARE:
+            is_left = seeds[proposed > 0] == proposed[proposed > 0]
+            if is_left.sum() >= _LEAST_SHARE * is_left.size:
                 differences[proposal] = np.count_nonzero(seeds != proposed)
         if not differences:
             return None
