@@ -14,6 +14,8 @@ from dprobws.runtime.cache import cached_property
 from dprobws.runtime.threads import run_ranges
 
 Step = tuple[int, ...]
+Costs = NDArray[np.floating]
+"""float64, or float32 in a graph that took such an array over, as those of images do."""
 
 _SIDES = ((-1, 0), (1, 0), (0, -1), (0, 1))
 # The move that each plane of a grid's costs stands for, by (plane count, axis count).
@@ -51,7 +53,7 @@ class LabelEdges(NamedTuple):
     """The labels, ascending."""
     heads: NDArray[np.int32]
     """``(k, node_count)``: positions in `ids`."""
-    costs: NDArray[np.float64]
+    costs: Costs
     """``(k, node_count)``; infinite where there is no edge."""
     nodes: NDArray[np.int64]
     """The node that stands for each label in `Graph.edges`, or -1."""
@@ -79,7 +81,7 @@ class Graph:
     shape: tuple[int, ...]
     steps: tuple[Step, ...]
     """The move that each plane of `grid_costs` stands for."""
-    grid_costs: NDArray[np.float64]
+    grid_costs: Costs
     """``(len(steps), *shape)``; infinite where the edge is missing or would leave the grid."""
     listed_starts: NDArray[np.int64]
     """Node ``i`` has the listed edges from ``[i]`` up to ``[i + 1]``. Empty if none is listed."""
@@ -146,14 +148,14 @@ class Graph:
             down-left and down-right; or ``(6, Z, H, W)`` with the two z moves first. Edges that
             leave the grid are ignored.
         copy : bool
-            If false, the graph takes over a C-ordered float64 array, and changes its border.
+            If false, the graph takes over a C-ordered array of floats, and changes its border.
 
         Examples
         --------
         >>> dprobws.Graph.from_grid(np.ones((6, 2, 3, 4))).shape
         (2, 3, 4)
         """
-        planes = _reals(costs, "costs", copy=copy)
+        planes = _planes(costs, copy)
         steps = GRID_STEPS.get((len(planes), planes.ndim - 1)) if planes.ndim else None
         if steps is None or not 0 < planes[0].size <= MAX_NODES:
             raise InputError(
@@ -165,7 +167,7 @@ class Graph:
         return cls._unlisted(steps, planes)
 
     @classmethod
-    def _unlisted(cls, steps: tuple[Step, ...], planes: NDArray[np.float64]) -> Graph:
+    def _unlisted(cls, steps: tuple[Step, ...], planes: Costs) -> Graph:
         nothing = np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0)
         return cls(planes.shape[1:], steps, planes, *nothing)
 
@@ -222,7 +224,7 @@ class Graph:
             Lets `edges` list each of these edges as an edge to its label's first seed. Solving
             does not need it.
         copy : bool
-            If false, the graph keeps a C-ordered float64 `costs` without copying it.
+            If false, the graph keeps a C-ordered `costs` of floats without copying it.
 
         Examples
         --------
@@ -232,7 +234,7 @@ class Graph:
         >>> result.label_ids.tolist(), result.probabilities[:, 1].tolist()
         ([1, 5], [0.5, 0.5])
         """
-        labels, planes = np.asarray(labels), _reals(costs, "costs", copy=copy)
+        labels, planes = np.asarray(labels), _planes(costs, copy)
         if labels.shape != planes.shape or labels.shape[1:] not in (self.shape, (self.node_count,)):
             raise InputError(
                 f"labels and costs must both be k planes of shape {self.shape}, "
@@ -250,8 +252,10 @@ class Graph:
             raise InputError(f"the seeds have shape {np.shape(seeds)}, but the graph {self.shape}")
         nodes = first_seeds(np.ravel(0 if seeds is None else seeds), ids)
         flat = len(planes), self.node_count
+        kind = np.result_type(planes, self.grid_costs)
+        planes, grid = planes.astype(kind, copy=False), self.grid_costs.astype(kind, copy=False)
         edges = LabelEdges(ids, heads.reshape(flat), planes.reshape(flat), nodes)
-        return replace(self, label_edges=edges)
+        return replace(self, grid_costs=grid, label_edges=edges)
 
     def without_listed_edges(self) -> Graph:
         """This graph with only its grid and its label edges."""
@@ -375,6 +379,12 @@ def _label_positions(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int
     return np.flatnonzero(present), heads
 
 
+def _planes(costs: ArrayLike, copy: bool) -> Costs:
+    if not copy and isinstance(costs, np.ndarray) and costs.dtype == np.float32:
+        return np.ascontiguousarray(costs)
+    return _reals(costs, "costs", copy)
+
+
 def _reals(values: ArrayLike, name: str, copy: bool = False) -> NDArray[np.float64]:
     array = np.asarray(values)
     if array.dtype.kind not in "biuf":
@@ -382,6 +392,6 @@ def _reals(values: ArrayLike, name: str, copy: bool = False) -> NDArray[np.float
     return array.astype(np.float64, order="C", copy=copy)
 
 
-def _check_costs(costs: NDArray[np.float64]) -> None:
+def _check_costs(costs: Costs) -> None:
     if not costs.min(initial=np.inf) > -np.inf:
         raise InputError("costs must not be NaN or minus infinity")

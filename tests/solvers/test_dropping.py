@@ -32,9 +32,9 @@ def factors(monkeypatch):
     found, factorise = [], system.System.factorise
 
     def record(self, weights, *others):
-        factor = factorise(self, weights, *others)
-        found.append((weights.dtype, factor.is_stored.mean()))
-        return factor
+        done = factorise(self, weights, *others)
+        found.append((weights.dtype, done.factor.is_stored.mean()))
+        return done
 
     monkeypatch.setattr(system.System, "factorise", record)
     return found

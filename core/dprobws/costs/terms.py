@@ -73,9 +73,7 @@ class CostTerms:
     ) -> Graph:
         """`direction` and `levels` are as in `CostSettings`. The pixels of `walls` get no edges."""
         grid = self.grid_costs(level, direction)
-        to_labels = np.empty(self.label_costs.costs.shape if self.label_costs else 0)
-        if self.label_costs:
-            _copy(self.label_costs.costs.reshape(-1), to_labels.reshape(-1))
+        to_labels = np.array(self.label_costs.costs if self.label_costs else [], np.float32)
         if walls is not None:
             for plane, step in zip(grid, level.steps, strict=True):
                 tails, heads = step_slices(step)
@@ -90,7 +88,7 @@ class CostTerms:
             return graph
         return graph.with_label_edges(self.label_costs.labels, to_labels, seeds, copy=False)
 
-    def grid_costs(self, level: Level, direction: float) -> NDArray[np.float64]:
+    def grid_costs(self, level: Level, direction: float) -> Floats:
         """The planes that `Graph.from_grid` takes. Without `direction` they are symmetric."""
         count = math.prod(level.shape)
         fields = (
@@ -98,7 +96,7 @@ class CostTerms:
             np.zeros(count, np.uint8) if self.bins is None else self.bins.ravel(),
             np.zeros((1, 1), np.float32) if self.bin_costs is None else self.bin_costs,
         )
-        costs = np.zeros((len(level.steps), count))
+        costs = np.zeros((len(level.steps), count), np.float32)
 
         def fill(step: Step, gradients: Floats) -> None:
             forth = costs[level.steps.index(step)]
@@ -186,8 +184,8 @@ def _edge_costs(
     bin_costs: Floats,
     factors: _Factors,
     shift: int,
-    forth: NDArray[np.float64],
-    back: NDArray[np.float64],
+    forth: Floats,
+    back: Floats,
     start: int,
     stop: int,
 ) -> None:
@@ -206,25 +204,19 @@ def _edge_costs(
         back[i] = both - skew + max(-factors.descent * loss, factors.ascent * loss)
 
 
-def _quantum_for(levels: int, *arrays: NDArray[np.float64]) -> float:
-    """The step that gives `levels` values. It has few binary digits, so that sums tie exactly."""
-    highest = max(costs.max(initial=0, where=costs < np.inf) for costs in arrays)
-    return max(math.ceil(highest / (levels - 1) * 2**20), 1) / 2**20
+def _quantum_for(levels: int, *arrays: Floats) -> float:
+    """The step that gives `levels` values. Its multiples are exact in float32, so that sums tie."""
+    highest = max(float(costs.max(initial=0, where=costs < np.inf)) for costs in arrays)
+    unit = math.ldexp(1, math.frexp(highest)[1] - 22)
+    return max(math.ceil(highest / (levels - 1) / unit), 1) * unit
 
 
-def _copy(source: NDArray[Any], target: NDArray[Any]) -> None:
-    def copy(start: int, stop: int) -> None:
-        target[start:stop] = source[start:stop]
-
-    run_ranges(copy, len(source), CHUNK, STAGE)
-
-
-def _round(costs: NDArray[np.float64], quantum: float) -> None:
+def _round(costs: Floats, quantum: float) -> None:
     run_ranges(lambda *ends: _round_range(costs, quantum, *ends), len(costs), CHUNK, STAGE)
 
 
 @kernel
-def _round_range(costs: NDArray[np.float64], quantum: float, start: int, stop: int) -> None:
+def _round_range(costs: Floats, quantum: float, start: int, stop: int) -> None:
     """Round to multiples of `quantum`, in place."""
     part = costs[start:stop]
     for i in range(len(part)):

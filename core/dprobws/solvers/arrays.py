@@ -3,10 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import int64, uint64
+from numba import float64, int64, uint64
 from numpy.typing import NDArray
 
-from dprobws.graph import Graph
+from dprobws.graph import Costs, Graph
 from dprobws.runtime.kernels import inlined
 
 Indices = NDArray[np.int32]
@@ -34,10 +34,10 @@ class Edges(NamedTuple):
 
     node_count: int
     shifts: Offsets
-    grid_costs: NDArray[np.float64]
+    grid_costs: Costs
     label_planes: int
     label_heads: Indices
-    label_costs: NDArray[np.float64]
+    label_costs: Costs
     listed_starts: Offsets
     listed_heads: Indices
     listed_costs: NDArray[np.float64]
@@ -45,12 +45,13 @@ class Edges(NamedTuple):
     @classmethod
     def of(cls, graph: Graph) -> "Edges":
         _, heads, costs, _ = graph.label_edges
+        costs = costs.astype(graph.grid_costs.dtype, copy=False)
         to_labels = len(costs), heads.reshape(-1), costs.reshape(-1)
         listed = graph.listed_starts, graph.listed_heads, graph.listed_costs
         return cls(graph.node_count, graph.shifts, graph.grid_costs.ravel(), *to_labels, *listed)
 
     @property
-    def costs(self) -> tuple[NDArray[np.float64], ...]:
+    def costs(self) -> tuple[Costs, ...]:
         return self.grid_costs, self.label_costs, self.listed_costs
 
     @property
@@ -73,10 +74,10 @@ def out_edge(edges: Edges, node: int, place: int) -> tuple[int, int, float]:
     """The number, head and cost of one of a node's edges."""
     edge, planes = place * edges.node_count + node, len(edges.shifts) + edges.label_planes
     if place < len(edges.shifts):
-        return edge, node + edges.shifts[place], edges.grid_costs[uint64(edge)]
+        return edge, node + edges.shifts[place], float64(edges.grid_costs[uint64(edge)])
     if place < planes:
         at = uint64(edge - len(edges.grid_costs))
-        return edge, edges.node_count + edges.label_heads[at], edges.label_costs[at]
+        return edge, edges.node_count + edges.label_heads[at], float64(edges.label_costs[at])
     listed = edges.listed_starts[node] + place - planes
     head = int64(edges.listed_heads[listed])
     return planes * edges.node_count + listed, head, edges.listed_costs[listed]

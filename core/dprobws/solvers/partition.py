@@ -88,7 +88,7 @@ def _excess_sum(graph: Graph, node_labels: Indices) -> tuple[float, float, Calla
     system = SparseSystem(graph, node_labels, 1, pattern)
 
     def log_sum(mu: float, offset: float = 0.0) -> float:
-        factor = system.factorise(edge_weights(Edges.of(graph), mu, EXTENDED))
+        factor = system.factorise(edge_weights(Edges.of(graph), mu, EXTENDED)).factor
         pivots = factor.pivots[system.tree.pivot_starts[0] :]
         # In exact fractions, because at a large mu these two nearly cancel.
         power = sum(map(int, pivots.imag)) + Fraction(mu / math.log(2)) * Fraction(float(offset))

@@ -13,7 +13,7 @@ def warm_up() -> None:
     costs[3, 4, 4] = costs[2, 4, 5] = 0  # A basin, which needs the wider number formats.
     seeds = np.zeros((160, 160), int)
     seeds[0, 0], seeds[-1, -1] = 1, 2
-    grid = Problem(Graph.from_grid(costs), seeds)
+    grid = Problem(Graph.from_grid(costs.astype(np.float32), copy=False), seeds)
     grid.solve("forest")
     Problem(Graph.from_edges(3, [1, 1], [0, 2], [0, 0]), [1, 0, 2]).solve("power-watershed")
     for mu in 0.1, 80, 1000:

@@ -23,6 +23,8 @@ class Factor(NamedTuple):
     exits: Numbers
     starts: Offsets
     """Where each front's exits begin."""
+    is_kept: Mask
+    """By front. The others are eliminated again for back substitution."""
     is_stored: Mask
     """For each front, group and strip."""
     strip_starts: Offsets

@@ -69,10 +69,12 @@ def factorise_fronts(
     dropping: Dropping,
     factor: Factor,
     exits_at: int,
+    is_again: bool,
 ) -> bool:
-    """Eliminate one job's fronts in a zeroed workspace, and store their exits from `exits_at` on.
+    """Eliminate one job's fronts in a zeroed workspace. False if an expected time exceeds 1.
 
-    Returns False if an expected time exceeds 1.
+    The kept fronts' exits are stored from `exits_at` on. With `is_again`, the fronts are only the
+    others: then theirs are stored, and the workspace is left zeroed.
     """
     one, update = scalar(workspace), int64(0)
     for position in range(len(fronts) - 1, -1, -1):
@@ -85,8 +87,9 @@ def factorise_fronts(
             add_first(workspace, entry, load(one, weights, entries.edges[item]), 1)
         for row in range(border, size):
             add_first(workspace, origin + row * stride + TIME, filled(one, step_time), 1)
-        while update < len(tile_updates.fronts) and tile_updates.fronts[update] == front:
-            _add_update(workspace, (origin, stride), fixed, tile_updates, update)
+        while update < len(tile_updates.fronts) and tile_updates.fronts[update] >= front:
+            if tile_updates.fronts[update] == front:
+                _add_update(workspace, (origin, stride), fixed, tile_updates, update)
             update += 1
 
         pivots = Pivots(factor.pivots, int64(tree.pivot_starts[front]), factor.pivots_are_known)
@@ -94,9 +97,13 @@ def factorise_fronts(
         for row in range(border, size):
             if not first_lane(load(one, workspace, origin + row * stride + TIME)) <= 1:
                 return False
-        factor.starts[front] = exits_at
-        exits_at = store_exits(tree, front, workspace, origin, dropping.negligible, factor)
-        if position:
+        if is_again or factor.is_kept[front]:
+            factor.starts[front] = exits_at
+            exits_at = store_exits(tree, front, workspace, origin, dropping.negligible, factor)
+        if is_again and factor.is_kept[tree.parents[front]]:
+            for entry in range(start, origin + size * stride, lanes(vector(workspace))):
+                store(workspace, entry, vector(workspace))
+        elif position:
             move_to_parent(tree, front, workspace, start, workspace, places[tree.parents[front]])
     return True
 

@@ -34,6 +34,8 @@ class GridSystem(System):
     def __init__(self, graph: Graph, node_labels: Indices, label_count: int) -> None:
         edges, variables = Edges.of(graph), seed_variables(node_labels)
         height, width = graph.shape
+        # Without costs, so that the tile kernels are not compiled for each of their types.
+        self._heads = edges._replace(grid_costs=np.empty(0), label_costs=np.empty(0))
         self._node_labels, self._plan = node_labels, plan_tile(graph.steps)
         parents, pivot_starts, corners, fronts = dissect(
             height, width, node_labels, variables, FIRST_LABEL + label_count
@@ -94,7 +96,7 @@ class GridSystem(System):
         sizes = NODES * planes, NODES * extra_count, NODES + EXITS_AT_ONCE, len(plan.exits)
         buffers = (aligned(size * lane_count(number.itemsize), number) for size in sizes)
         step_time = STEP_TIMES[number]
-        inputs = TileInputs(self.edges, weights, self._node_labels, plan, self._tiles, step_time)
+        inputs = TileInputs(self._heads, weights, self._node_labels, plan, self._tiles, step_time)
         lookups = np.zeros(self.label_count, np.int32), np.empty_like(plan.node_at)
         return inputs, Scratch(extra_count, *lookups, *buffers)
 

@@ -9,7 +9,7 @@ import numpy as np
 from dprobws.runtime.kernels import kernel
 from dprobws.runtime.progress import report
 from dprobws.runtime.threads import run_all
-from dprobws.solvers.arrays import Indices, Offsets
+from dprobws.solvers.arrays import Indices, Mask, Offsets
 from dprobws.solvers.direct.factor import strip_count
 from dprobws.solvers.direct.tree import Tree, front_shape, group_by
 
@@ -20,13 +20,17 @@ Value = TypeVar("Value")
 _JOB_SHARE = 1 / 48
 _LEAST_JOB_WORK = 2.5e7
 _MOST_JOB_WORK = 1e9
+# A factor of more entries keeps only the fronts with more than `_LEAST_JOB_WORK` below them. The
+# rest hold a third of a large grid's factor, and take a tenth of its time to compute again.
+_LARGEST_WHOLE_FACTOR = 2**28
 
 
 class JobSizes(NamedTuple):
     """How many numbers each job needs."""
 
     workspace: Offsets
-    exits: Offsets
+    kept_exits: Offsets
+    other_exits: Offsets
     rows: Offsets
     """Of all its fronts together."""
 
@@ -35,7 +39,8 @@ class Schedule:
     """A job is a front with much work below it, and those of its subtrees that have little."""
 
     def __init__(self, tree: Tree) -> None:
-        job_of, self.sizes, self.depth, places, self.strip_starts = _cut(tree)
+        cut = _cut(tree, _LARGEST_WHOLE_FACTOR)
+        job_of, self.sizes, self.depth, places, self.strip_starts, self.is_kept = cut
         self.job_of: Indices = job_of
         self.places: Offsets = places
         """Where each front's matrix lies in its job's workspace: right after its parent's."""
@@ -90,12 +95,14 @@ class Schedule:
 
 
 @kernel
-def _cut(tree: Tree) -> tuple[Indices, JobSizes, int, Offsets, Offsets]:
-    """Each front's job, the jobs' sizes, the tree's depth, the places, and the strips' starts."""
+def _cut(tree: Tree, largest_whole: int) -> tuple[Indices, JobSizes, int, Offsets, Offsets, Mask]:
+    """Each front's job, the jobs' sizes, the depth, the places, and two fields of `Factor`."""
     count = len(tree.parents)
     work, depths = np.zeros(count), np.zeros(count, np.int64)
+    entries = 0
     for front in range(count - 1, -1, -1):
         _, border, size, _ = front_shape(tree, front)
+        entries += (size - border) * border
         work[front] += (size - border + 16.0) * size * size
         if front:
             work[tree.parents[front]] += work[front]
@@ -103,7 +110,8 @@ def _cut(tree: Tree) -> tuple[Indices, JobSizes, int, Offsets, Offsets]:
     job_work = min(max(_JOB_SHARE * work[0], _LEAST_JOB_WORK), _MOST_JOB_WORK)
     job_of, job = np.empty(count, np.int32), -1
     places, ends = np.empty(count, np.int64), np.empty(count, np.int64)
-    workspace, exits = np.zeros(count, np.int64), np.zeros(count, np.int64)
+    workspace, is_kept = np.zeros(count, np.int64), np.empty(count, np.bool_)
+    kept, others = np.zeros(count, np.int64), np.zeros(count, np.int64)
     rows, strip_starts = np.zeros(count, np.int64), np.zeros(count + 1, np.int64)
     for front in range(count):
         if front == 0 or work[front] >= job_work:
@@ -114,8 +122,9 @@ def _cut(tree: Tree) -> tuple[Indices, JobSizes, int, Offsets, Offsets]:
         fixed, border, size, stride = front_shape(tree, front)
         ends[front] = places[front] + (size - fixed) * stride
         workspace[job_of[front]] = max(workspace[job_of[front]], ends[front])
-        exits[job_of[front]] += (size - border) * border
+        is_kept[front] = entries <= largest_whole or work[front] >= _LEAST_JOB_WORK or not front
+        (kept if is_kept[front] else others)[job_of[front]] += (size - border) * border
         rows[job_of[front]] += size - fixed
         strip_starts[front + 1] = strip_starts[front] + strip_count(tree, front)
-    sizes = JobSizes(workspace[: job + 1], exits[: job + 1], rows[: job + 1])
-    return job_of, sizes, depths[0], places, strip_starts
+    sizes = JobSizes(workspace[: job + 1], kept[: job + 1], others[: job + 1], rows[: job + 1])
+    return job_of, sizes, depths[0], places, strip_starts, is_kept

@@ -15,7 +15,7 @@ from dprobws.graph import Graph
 from dprobws.runtime.kernels import kernel, subkernel
 from dprobws.solvers.arrays import FREE, Doubles, Indices, Offsets
 from dprobws.solvers.direct.accuracy import PrecisionLoss
-from dprobws.solvers.direct.factor import Factor
+from dprobws.solvers.direct.factorisation import Factorisation
 from dprobws.solvers.direct.ordering import elimination_tree, minimum_fill_order, symmetric_pattern
 from dprobws.solvers.direct.sparse import MAX_BREADTH, Pattern, SparseSystem
 from dprobws.solvers.direct.substitution import Solutions, pivot_rows
@@ -49,13 +49,13 @@ def solve_large(
     absorbing, balance = (SparseSystem(way, node_labels, 1, pattern) for way in (forward, backward))
     absorbing.factor_format = balance.factor_format = DOUBLE
     with suppress(PrecisionLoss):
-        pivots = absorbing.factorise(forward.listed_costs).pivots
+        pivots = absorbing.factorise(forward.listed_costs).factor.pivots
         if pivots[absorbing.tree.pivot_starts[0] :].min() > LEAST_RATE:
             return _only_solution(balance, balance.factorise(backward.listed_costs, pivots))
     return np.full(size, np.nan)
 
 
-def _only_solution(system: SparseSystem, factor: Factor) -> Doubles:
+def _only_solution(system: SparseSystem, factorisation: Factorisation) -> Doubles:
     """By node, for a system with one label."""
     values = np.ones(system.tree.pivot_starts[-1])
 
@@ -64,7 +64,7 @@ def _only_solution(system: SparseSystem, factor: Factor) -> Doubles:
         values[variables] = solutions.values[rows + FIRST_LABEL]
 
     # With a negative tolerance, every front keeps the label's column.
-    system.back_substitute(factor, keep, -1.0)
+    factorisation.back_substitute(keep, -1.0)
     return values[system.variables]
 
 

@@ -46,7 +46,7 @@ def row_start(tree: Tree, solutions: Solutions, front: int, column: int) -> int:
 
 @kernel
 def back_substitute(
-    tree: Tree, fronts: Indices, factor: Factor, above: Solutions, negligible: float
+    tree: Tree, fronts: Indices, kept: Factor, others: Factor, above: Solutions, negligible: float
 ) -> Solutions:
     """Solve one job's fronts. `above` has the solution in the parent of the first."""
     values, variables = above.values[:0], above.variables[:0]
@@ -60,7 +60,7 @@ def back_substitute(
         own = Solutions(values, variables, value_starts, variable_starts, widths)
         value_starts[front], variable_starts[front] = value_count, variable_count
         _inherit(tree, int64(front), above if front == fronts[0] else own, own, negligible)
-        _solve_pivots(tree, int64(front), factor, own)
+        _solve_pivots(tree, int64(front), kept if kept.is_kept[front] else others, own)
         value_count += (size - fixed) * widths[front]
         variable_count += widths[front]
     return Solutions(values, variables, value_starts, variable_starts, widths)

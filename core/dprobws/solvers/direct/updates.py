@@ -49,13 +49,14 @@ class Dropping(NamedTuple):
     right_bounds: Doubles
     """``[block along the inner axis, strip of columns]``"""
     left_bounds: Doubles
+    strip_sums: Doubles
     per_absorption: Doubles
     """For each row of a block, one over the weight with which it is absorbed."""
 
     @classmethod
     def below(cls, negligible: float, least_absorption: float) -> "Dropping":
         count = _PANEL_DEPTH // _BLOCK_DEPTH
-        bounds = np.empty((count, _MOST_STRIPS)), np.empty(count)
+        bounds = np.empty((count, _MOST_STRIPS)), np.empty(count), np.empty(_MOST_STRIPS)
         return cls(negligible, least_absorption, *bounds, np.empty(_BLOCK_ROWS))
 
 
@@ -140,14 +141,18 @@ def _bound_left(
 @inlined
 def _threshold(blocks: int, strips: int, budget: float, dropping: Dropping) -> tuple[float, float]:
     """A bound such that a panel's blocks up to it are within `budget` together, and their sum."""
-    threshold = budget
+    threshold, sums = budget, dropping.strip_sums
     while True:
-        threshold, dropped = threshold / 4, 0.0
+        threshold, dropped = threshold / 6, 0.0
+        for strip in range(strips):
+            sums[strip] = 0
         for block in range(blocks):
             left = dropping.left_bounds[uint64(block)]
             for strip in range(strips if left else 0):
                 bound = left * dropping.right_bounds[uint64(block), uint64(strip)]
-                dropped += bound if bound <= threshold else 0.0
+                sums[strip] += bound if bound <= threshold else 0.0
+        for strip in range(strips):
+            dropped += sums[strip]
         if dropped <= budget:
             return threshold, dropped
 
