@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 from numba import int64
-from numpy.typing import NDArray
 
 from dprobws.errors import InputError
+from dprobws.graph import Costs
 from dprobws.runtime.kernels import kernel
 from dprobws.runtime.memory import require_memory
 from dprobws.runtime.progress import report
@@ -141,11 +141,11 @@ def _with_room(records: Records, used: int, needed: int) -> Records:
 
 
 @kernel
-def _largest_finite(costs: NDArray[np.float64]) -> float:
-    """The largest finite magnitude, compared as bits, which vectorises."""
-    bits, largest = costs.view(np.int64), 0
-    for i in range(len(bits)):
-        magnitude = bits[i] & (2**63 - 1)
+def _largest_finite(costs: Costs) -> float:
+    """The largest finite magnitude of float32 or float64 costs, compared as bits to vectorise."""
+    largest = 0
+    for i in range(len(costs)):
+        magnitude = np.float64(costs[i]).view(np.int64) & (2**63 - 1)
         largest = max(largest, magnitude if magnitude < 2047 << 52 else 0)
     return np.int64(largest).view(np.float64)
 
