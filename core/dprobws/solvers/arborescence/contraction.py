@@ -29,6 +29,7 @@ from dprobws.solvers.arborescence.search import PATH_ENTRY, Cursor, Shared, adva
 from dprobws.solvers.arrays import Edges, Indices, out_edge
 
 _SPARE_BITS = 10
+_INFINITY_BITS = 2047 << 52
 _BYTES_PER_NODE = 150
 _MAX_EDGES = 10**9
 # Bands do not depend on the number of cores, so neither does the choice among equal forests.
@@ -49,10 +50,12 @@ def contract(edges: Edges, node_labels: Indices) -> Contraction:
     )
     if edges.slot_count > _MAX_EDGES:
         raise InputError(f"minimum forests are limited to {_MAX_EDGES:,} edges")
-    bound = max(map(_largest_finite, edges.costs))
+    smallest, bound = _magnitudes(edges)
     while True:
         scale = math.ldexp(1, min(COST_BITS - math.frexp(bound)[1], 1000))
         found = _contract_scaled(edges, node_labels, scale)
+        if smallest * 2**_SPARE_BITS >= bound:
+            return found
         largest = _coarse_tight_cost(edges, found, scale)
         needed = 4 * (largest + edges.node_count / scale)
         if not largest or needed * 2**_SPARE_BITS >= bound:
@@ -140,14 +143,23 @@ def _with_room(records: Records, used: int, needed: int) -> Records:
     return longer
 
 
+def _magnitudes(edges: Edges) -> tuple[float, float]:
+    """The least magnitude of a cost that is not 0, and the largest that is finite."""
+    size, found = 8 * CHUNK, [(math.inf, 0.0)]
+    parts = [costs[at : at + size] for costs in edges.costs for at in range(0, len(costs), size)]
+    run_all(lambda part: found.append(_part_magnitudes(part)), parts, STAGE)
+    return min(least for least, _ in found), max(largest for _, largest in found)
+
+
 @kernel
-def _largest_finite(costs: Costs) -> float:
-    """The largest finite magnitude of float32 or float64 costs, compared as bits to vectorise."""
-    largest = 0
+def _part_magnitudes(costs: Costs) -> tuple[float, float]:
+    """`_magnitudes` of some costs. They are compared as bits, which vectorises."""
+    least, largest = _INFINITY_BITS, 0
     for i in range(len(costs)):
         magnitude = np.float64(costs[i]).view(np.int64) & (2**63 - 1)
-        largest = max(largest, magnitude if magnitude < 2047 << 52 else 0)
-    return np.int64(largest).view(np.float64)
+        least = min(least, magnitude if magnitude else _INFINITY_BITS)
+        largest = max(largest, magnitude if magnitude < _INFINITY_BITS else 0)
+    return np.int64(least).view(np.float64), np.int64(largest).view(np.float64)
 
 
 @kernel

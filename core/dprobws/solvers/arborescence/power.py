@@ -74,22 +74,24 @@ def pose_ties(
     node_labels = np.maximum(attachment.best, 0)
     node_labels[members] = FREE
     is_planar = fits_grid(graph, node_labels)
-    weights, mu = root_counts(found, nodes, tight["tail"][edges], is_planar), 1.0
+    is_plateau = not found.groups["enclosing"][members].any()
+    weights, mu = np.ones(len(edges)), 1.0
+    if not is_plateau:
+        weights = root_counts(found, nodes, tight["tail"][edges], is_planar)
+    suits_grid = is_planar or (is_plateau and len(graph.shape) == 3)
     if np.isnan(weights).any():
         wanted = np.zeros(len(tied), bool)
         wanted[nodes] = True
         edges, costs = list_tight_edges(found, wanted)
         units, unit_count = np.arange(len(nodes), dtype=np.int32), len(nodes)
         mu = separating_mu(tight["tail"][edges])
+    elif suits_grid and unit_count > _SMALL_SHARE * len(tied):
+        # On a grid, merged groups become deep basins, which suit neither multigrid nor float32.
+        grid = _on_grid(graph, found, members, edges, weights)
+        solver = AbsorptionSolver(grid, node_labels, label_count, tries_single=is_plateau)
+        return TieProblem(solver, mu, members)
     else:
         costs = -np.log(weights)
-        if unit_count > _SMALL_SHARE * len(tied):
-            # On a grid, merged groups become deep basins, which suit neither multigrid nor float32.
-            is_plateau = not found.groups["enclosing"][members].any()
-            if is_planar or (is_plateau and len(graph.shape) == 3):
-                grid = _on_grid(graph, found, members, edges, weights)
-                solver = AbsorptionSolver(grid, node_labels, label_count, tries_single=is_plateau)
-                return TieProblem(solver, mu, members)
 
     places = node_labels + unit_count
     places[nodes] = units
@@ -111,43 +113,50 @@ def _on_grid(
     """
     grid_planes, label_planes = len(graph.steps), len(graph.label_edges.costs)
     planes = np.full((grid_planes + label_planes, graph.node_count), math.inf)
-    exits = _list_exits(found, members)[1]
-    costs = _exit_costs(found, members, exits, edges, weights)
-    tails, heads, places = (found.tight[name][exits] for name in ("tail", "head", "place"))
-    listed = places >= len(planes)
-    planes[places[~listed], tails[~listed]] = costs[~listed]
+    listed, costs = _fill_exit_costs(found, members, edges, weights, planes)
     grid_costs = planes[:grid_planes].reshape(graph.grid_costs.shape)
     groups = found.outer.indices[: graph.node_count].reshape(graph.shape)
     for plane, (at_tails, at_heads) in zip(grid_costs, map(step_slices, graph.steps), strict=True):
         np.putmask(plane[at_tails], groups[at_tails] == groups[at_heads], 0)
     label_edges = graph.label_edges._replace(costs=planes[grid_planes:])
     grid = replace(Graph.from_grid(grid_costs, copy=False), label_edges=label_edges)
-    return grid.with_edges(tails[listed], heads[listed], costs[listed]) if listed.any() else grid
+    if not len(listed):
+        return grid
+    return grid.with_edges(found.tight["tail"][listed], found.tight["head"][listed], costs)
 
 
 @kernel
-def _exit_costs(
-    found: Contraction, members: Indices, exits: Indices, edges: Indices, weights: Doubles
-) -> Doubles:
-    """The costs of the members' `exits`, among which are `edges` in the same order."""
-    outer, costs = found.outer, np.zeros(len(exits))
+def _fill_exit_costs(
+    found: Contraction, members: Indices, edges: Indices, weights: Doubles, planes: Doubles
+) -> tuple[Indices, Doubles]:
+    """Cost the members' exits, among which are `edges` in the same order, in their `planes`.
+
+    Returns the listed exits, which have no plane, and their costs.
+    """
+    outer, weighed, count = found.outer, 0, 0
+    listed, costs = np.empty(len(outer.links), np.int32), np.empty(len(outer.links))
     sizes = np.zeros(len(outer.groups), np.int32)
     for node in members:
         sizes[outer.indices[node]] += 1
-    at = weighed = 0
-    while at < len(exits):
-        index = outer.indices[found.tight[exits[at]]["tail"]]
-        count = len(edges_of(found.groups, outer.groups[index]))
-        is_weighed = weighed < len(edges) and edges[weighed] == exits[at]
-        if sizes[index] > 1:
-            total = 0.0
-            for offset in range(count):
-                costs[at + offset] = weights[weighed + offset] if is_weighed else 1.0
-                total += costs[at + offset]
-            for position in range(at, at + count):
-                costs[position] = np.log(sizes[index] * total / _EXIT_WEIGHT / costs[position])
-        at, weighed = at + count, weighed + count * is_weighed
-    return costs
+    for node in members:
+        index = outer.indices[node]
+        size, sizes[index] = sizes[index], 0
+        if not size:
+            continue
+        group, total = found.groups[outer.groups[index]], 0.0
+        is_weighed = weighed < len(edges) and edges[weighed] == group["start"]
+        for offset in range(group["stop"] - group["start"]):
+            total += weights[weighed + offset] if is_weighed else 1.0
+        for number in range(group["start"], group["stop"]):
+            edge, weight = found.tight[number], weights[weighed] if is_weighed else 1.0
+            cost = np.log(size * total / _EXIT_WEIGHT / weight) if size > 1 else 0.0
+            weighed += is_weighed
+            if edge["place"] < len(planes):
+                planes[edge["place"], edge["tail"]] = cost
+            else:
+                listed[count], costs[count] = number, cost
+                count += 1
+    return listed[:count], costs[:count]
 
 
 @kernel
