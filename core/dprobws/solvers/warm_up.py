@@ -15,6 +15,8 @@ def warm_up() -> None:
     seeds[0, 0], seeds[-1, -1] = 1, 2
     grid = Problem(Graph.from_grid(costs.astype(np.float32), copy=False), seeds)
     grid.solve("forest")
-    Problem(Graph.from_edges(3, [1, 1], [0, 2], [0, 0]), [1, 0, 2]).solve("power-watershed")
+    # A merged pair that ties, and one cost far above the rest.
+    pair = Graph.from_edges(4, [1, 2, 1, 2, 1], [2, 1, 0, 3, 3], [0, 0, 1, 1, 1e4])
+    Problem(pair, [1, 0, 0, 2]).solve("power-watershed")
     for mu in 0.1, 80, 1000:
         grid.solve("dprobws", mu)

@@ -9,11 +9,12 @@ from numba import int64, uint32, uint64
 
 from dprobws.runtime.kernels import inlined, kernel
 from dprobws.runtime.threads import run_all, run_ranges
-from dprobws.solvers.arborescence.groups import CHUNK, STAGE, Contraction, OuterGraph
+from dprobws.solvers.arborescence.groups import CHUNK, STAGE, Contraction, OuterGraph, gather
 from dprobws.solvers.arrays import FREE, Edges, Indices, Mask, Offsets, out_edge
 from dprobws.solvers.simd.prefetch import LOOK_AHEAD, prefetch
 
 _UNATTACHED = -2
+_PREFETCHED_GROUPS = 32
 
 
 class Attachment(NamedTuple):
@@ -43,11 +44,7 @@ def attach_groups(outer: OuterGraph, node_labels: Indices) -> Attachment:
     best, exits = np.empty(len(node_labels), np.int32), np.zeros(count, np.int32)
     attachment = Attachment(best, order, exits, np.zeros(count, bool))
     _attach_outermost(outer, attachment, labels, len(fixed))
-
-    def label_nodes(start: int, stop: int) -> None:
-        labels.take(outer.indices[start:stop], out=best[start:stop], mode="clip")
-
-    run_ranges(label_nodes, len(best), CHUNK, STAGE)
+    run_ranges(partial(gather, labels, outer.indices, best), len(best), CHUNK, STAGE)
     return attachment
 
 
@@ -73,12 +70,16 @@ def _attach_outermost(
     outer: OuterGraph, attachment: Attachment, labels: Indices, count: int
 ) -> None:
     """Extend the attachment's order from its first `count` groups to all, and label them."""
-    links, order = outer.links, attachment.order
+    links, first_links, order = outer.links, outer.first_links, attachment.order
     for done in range(len(order)):
-        coming = uint32(order[uint64(min(done + LOOK_AHEAD, count - 1))])
-        prefetch(links, int64(outer.first_links[coming]))
+        # Each of these reads what the one before it asked for, some steps ago.
+        prefetch(first_links, _coming(order, done + 3 * LOOK_AHEAD, count))
+        prefetch(links, int64(first_links[_coming(order, done + 2 * LOOK_AHEAD, count)]))
+        link = links[uint32(first_links[_coming(order, done + LOOK_AHEAD, count)])]
+        prefetch(links, int64(link["next_link"]))
+        prefetch(labels, int64(link["owner"]))
         target = uint32(order[uint64(done)])
-        number, label = uint32(outer.first_links[target]), labels[target]
+        number, label = uint32(first_links[target]), labels[target]
         while number:
             link = links[number]
             owner, number = uint32(link["owner"]), uint32(link["next_link"])
@@ -87,6 +88,12 @@ def _attach_outermost(
                 order[uint64(count)], count = owner, count + 1
             elif labels[owner] != label:
                 attachment.forks[owner] = True
+
+
+@inlined
+def _coming(queue: Indices, position: int, count: int) -> int:
+    """The entry at a position of a queue, or its last."""
+    return uint32(queue[uint64(min(position, count - 1))])
 
 
 @kernel
@@ -109,11 +116,13 @@ def _expand(found: Contraction, exits: Indices, holders: Indices, first: int, st
     """
     groups, queue = found.groups, np.empty(len(found.outer.indices), np.int32)
     for number in range(stop - 1, first - 1, -1):
-        # A group's parts mostly made their edges tight just before it did.
-        coming = uint32(max(number - LOOK_AHEAD, first))
-        prefetch(groups, int64(exits[coming]) - 1)
-        for back in range(1, 10, 3):
-            prefetch(found.tight, groups[coming]["start"] - back)
+        if number % _PREFETCHED_GROUPS == 0 and number - 2 * _PREFETCHED_GROUPS >= first:
+            # A group's parts mostly made their edges tight just before it did.
+            coming = groups[number - 2 * _PREFETCHED_GROUPS], groups[number - _PREFETCHED_GROUPS]
+            for edge in range(coming[0]["start"], coming[1]["start"]):
+                tail = int64(found.tight[uint32(edge)]["tail"])
+                prefetch(groups, tail)
+                prefetch(exits, tail)
         group = uint32(number)
         if not holders[group]:
             part = uint32(exits[group] - 1)

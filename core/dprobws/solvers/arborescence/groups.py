@@ -12,10 +12,10 @@ groups and tight edges in ranges of their own, so both have gaps. No tight edge 
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import uint32
+from numba import uint32, uint64
 from numpy.typing import NDArray
 
-from dprobws.runtime.kernels import inlined
+from dprobws.runtime.kernels import inlined, kernel
 from dprobws.solvers.arrays import Indices, Offsets
 
 STAGE = "Finding minimum forests"
@@ -74,3 +74,10 @@ class Contraction(NamedTuple):
 def edges_of(groups: Records, group: int) -> range:
     """The numbers of the edges that a group made tight."""
     return range(groups[uint32(group)]["start"], groups[uint32(group)]["stop"])
+
+
+@kernel
+def gather(values: Indices, indices: Indices, out: Indices, start: int, stop: int) -> None:
+    """A range of ``values[indices]``. NumPy would first widen the indices."""
+    for at in range(start, stop):
+        out[uint64(at)] = values[uint32(indices[uint64(at)])]

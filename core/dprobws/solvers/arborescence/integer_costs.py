@@ -12,7 +12,7 @@ from numba import int64, uint64
 from numpy.typing import NDArray
 
 from dprobws.runtime.kernels import inlined
-from dprobws.solvers.arrays import Edges, out_edge
+from dprobws.solvers.arrays import Edges
 
 COST_BITS = 58
 MISSING = 3 * 2 ** (COST_BITS - 1)
@@ -35,12 +35,12 @@ def fill_row(costs: IntegerCosts, node: int) -> None:
     edges, at, lost = costs.edges, uint64(node), 0
     grid_planes = len(edges.shifts)
     for plane in range(grid_planes):
-        cost = _scaled(edges.grid_costs[uint64(plane * edges.node_count + node)], costs.scale)
+        cost = scaled(edges.grid_costs[uint64(plane * edges.node_count + node)], costs.scale)
         costs.rows[at, uint64(1 + plane)] = cost >> _LOW_BITS
         lost |= cost & (2**_LOW_BITS - 1)
     for plane in range(edges.label_planes):
         edge, column = uint64(plane * edges.node_count + node), 1 + grid_planes + plane
-        cost, label = _scaled(edges.label_costs[edge], costs.scale), edges.label_heads[edge]
+        cost, label = scaled(edges.label_costs[edge], costs.scale), edges.label_heads[edge]
         costs.rows[at, uint64(column)] = cost >> _LOW_BITS
         costs.rows[at, uint64(column + edges.label_planes)] = label
         lost |= cost & (2**_LOW_BITS - 1) | label >> 15
@@ -48,18 +48,24 @@ def fill_row(costs: IntegerCosts, node: int) -> None:
 
 
 @inlined
-def integer_edge(costs: IntegerCosts, node: int, place: int) -> tuple[int, int]:
-    """The head and scaled cost of one of a node's edges. An empty place costs `MISSING`."""
-    edges, at = costs.edges, uint64(node)
-    if costs.rows[at, 0] and place < len(edges.shifts) + edges.label_planes:
-        cost = int64(costs.rows[at, uint64(1 + place)]) << _LOW_BITS
-        if place < len(edges.shifts):
-            return node + edges.shifts[uint64(place)], cost
-        return edges.node_count + costs.rows[at, uint64(1 + place + edges.label_planes)], cost
-    _, head, real = out_edge(edges, node, place)
-    return head, _scaled(real, costs.scale)
+def is_exact(row: NDArray[np.int16]) -> bool:
+    """Whether a row holds all of its node's planes without loss."""
+    return row[0] != 0
 
 
 @inlined
-def _scaled(cost: float, scale: float) -> int:
+def row_cost(row: NDArray[np.int16], place: int) -> int:
+    """The scaled cost at a place of an exact row."""
+    return int64(row[uint64(1 + place)]) << _LOW_BITS
+
+
+@inlined
+def row_terminal(edges: Edges, row: NDArray[np.int16], place: int) -> int:
+    """The head of the label edge at a place of an exact row."""
+    return edges.node_count + row[uint64(1 + place + edges.label_planes)]
+
+
+@inlined
+def scaled(cost: float, scale: float) -> int:
+    """A cost as an integer, or `MISSING` for an infinite one."""
     return int64(min(cost * scale, float(MISSING)))

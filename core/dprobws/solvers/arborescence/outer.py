@@ -5,7 +5,7 @@ from numba import int64, uint32, uint64
 
 from dprobws.runtime.kernels import kernel
 from dprobws.runtime.threads import run_all, run_ranges
-from dprobws.solvers.arborescence.groups import CHUNK, LINK, STAGE, OuterGraph, Records
+from dprobws.solvers.arborescence.groups import CHUNK, LINK, STAGE, OuterGraph, Records, gather
 from dprobws.solvers.arborescence.search import Shared, group_of
 from dprobws.solvers.arrays import Indices
 from dprobws.solvers.simd.prefetch import LOOK_AHEAD, prefetch
@@ -32,8 +32,8 @@ def outer_graph(shared: Shared, node_count: int) -> OuterGraph:
     links = np.empty(first_links[-1], LINK)
 
     def list_links(chunk: int) -> None:
-        nodes = slice(chunk * CHUNK, (chunk + 1) * CHUNK)
-        leader_indices.take(leaders[nodes], out=indices[nodes], mode="clip")
+        start = chunk * CHUNK
+        gather(leader_indices, leaders, indices, start, min(start + CHUNK, len(leaders)))
         own_links = links[first_links[chunk] : first_links[chunk + 1]]
         _list_links(
             shared.tight, leaders, leader_indices, lists[chunk], first_indices[chunk], own_links

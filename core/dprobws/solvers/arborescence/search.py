@@ -23,8 +23,8 @@ from dprobws.solvers.arborescence.tight import (
     tighten_by_scan,
     tighten_node,
 )
-from dprobws.solvers.arrays import FREE, Indices, Mask
-from dprobws.solvers.simd.prefetch import prefetch
+from dprobws.solvers.arrays import FREE, Indices, Mask, Offsets
+from dprobws.solvers.simd.prefetch import LOOK_AHEAD, prefetch
 
 # A group on the path. Its *position* is its index there, and positions start at 1.
 PATH_ENTRY = np.dtype(
@@ -40,8 +40,6 @@ PATH_ENTRY = np.dtype(
         ("earlier_root", "i4"),  # At a component's first position: that of the one before.
     ]
 )
-# A new node asks for the memory of the nodes this far away, which the search may reach soon.
-_PREFETCHED_MOVES = 3
 
 
 class Shared(NamedTuple):
@@ -130,10 +128,9 @@ def advance(
 
         if active < root:
             # No tight edge leaves the last component: merge it.
-            here, group, length_before, length = path[uint64(root)], next_group, length, root
-            groups[uint64(group)]["start"] = next_edge
-            next_edge = _merge(shared, path, entries, root, length_before, group, next_edge)
-            groups[uint64(group)]["stop"], next_group = next_edge, group + 1
+            here, group, first_edge = path[uint64(root)], next_group, next_edge
+            stop_edge = _merge(shared, path, entries, root, length, group, first_edge)
+            next_group, length = group + 1, root
         else:
             owner = path[uint64(active)]
             if active:
@@ -180,17 +177,17 @@ def advance(
                 path[uint64(length)] = shared.suspended[uint64(state - node_count)]
                 move_candidates(here, shared.suspended_entries, entries, start)
                 group = int64(here["group"])
+                first_edge, stop_edge = int64(groups[group]["start"]), int64(groups[group]["stop"])
             else:
-                for plane in range(len(costs.edges.shifts)):
-                    prefetch(leaders, head + _PREFETCHED_MOVES * costs.edges.shifts[plane])
+                _prefetch_around(shared, costs.edges.shifts, head, next_edge)
                 group, here["leader"], here["size"], here["start"] = head, head, 1, start
-                groups[uint64(group)]["start"] = next_edge
-                next_edge = tighten_node(costs, entries, here, tight, next_edge)
-                groups[uint64(group)]["stop"] = next_edge
+                first_edge = next_edge
+                stop_edge = tighten_node(costs, entries, here, tight, first_edge)
             here["entered_by"], here["earlier_root"], root = edge, root, length
 
-        record = groups[uint64(group)]
-        here["next_edge"], here["stop_edge"] = record["start"], record["stop"]
+        here["next_edge"] = groups[uint64(group)]["start"] = first_edge
+        here["stop_edge"] = groups[uint64(group)]["stop"] = stop_edge
+        next_edge = max(next_edge, stop_edge)
         here["group"], here["in_edge"], here["earlier_active"] = group, 0, active
         states[uint32(here["leader"])] = active = length
         length += 1
@@ -206,6 +203,16 @@ def group_of(shared: Shared, node_count: int, leader: int) -> int:
     """A leader's group, once all searches are over."""
     state = shared.states[uint32(leader)]
     return ~state if state < 0 else shared.suspended[uint64(state - node_count)]["group"]
+
+
+@inlined
+def _prefetch_around(shared: Shared, shifts: Offsets, node: int, next_edge: int) -> None:
+    """Ask for what the search may need soon: nodes a few moves away, and the next tight edges."""
+    for plane in range(len(shifts)):
+        prefetch(shared.leaders, node + 2 * shifts[plane])
+        prefetch(shared.groups, node + 2 * shifts[plane])
+        prefetch(shared.leaders, node + 4 * shifts[plane])
+    prefetch(shared.tight, next_edge + 4 * LOOK_AHEAD)
 
 
 @inlined
@@ -247,7 +254,7 @@ def _merge(
         member = uint32(ring[member])
         leaders[member] = leader
     if depth > MAX_SCANS:
-        meld_heaps(leaders, entries, path[first:stop], int64(leader), limit)
+        meld_heaps(leaders, entries, path[first:stop], int64(leader), int64(limit))
     merged["leader"], merged["size"], merged["depth"], merged["limit"] = leader, size, depth, limit
     if depth <= MAX_SCANS:
         merged["stop"] = path[uint64(stop - 1)]["stop"]

@@ -13,8 +13,15 @@ from numba import int64, uint32, uint64
 from dprobws.runtime.kernels import inlined, subkernel
 from dprobws.solvers.arborescence.groups import Records
 from dprobws.solvers.arborescence.heap import pop, push
-from dprobws.solvers.arborescence.integer_costs import MISSING, IntegerCosts, integer_edge
-from dprobws.solvers.arrays import Indices, degree
+from dprobws.solvers.arborescence.integer_costs import (
+    MISSING,
+    IntegerCosts,
+    is_exact,
+    row_cost,
+    row_terminal,
+    scaled,
+)
+from dprobws.solvers.arrays import Indices, degree, out_edge
 
 # Groups in which others nest more deeply than this use a heap.
 MAX_SCANS = 32
@@ -40,24 +47,36 @@ def tighten_node(
     costs: IntegerCosts, entries: Records, node: Any, tight: Records, count: int
 ) -> int:
     """List a node's candidates, and number its tight edges from `count`. Returns the next one."""
-    tail, stop = int64(node["leader"]), node["start"]
-    edges, least, to_label = costs.edges, MISSING, MISSING
-    for place in range(degree(edges, tail)):
-        cost = integer_edge(costs, tail, place)[1]
+    edges, tail = costs.edges, int64(node["leader"])
+    grid_planes, planes = len(edges.shifts), len(edges.shifts) + edges.label_planes
+    # Each kind of place has its own loop, which is quicker than asking every place for its kind.
+    row = costs.rows[uint64(tail)]
+    grid_stop, row_stop = (grid_planes, planes) if is_exact(row) else (0, 0)
+    least = to_label = MISSING
+    for place in range(grid_stop):
+        least = min(least, row_cost(row, place))
+    for place in range(grid_stop, row_stop):
+        to_label = min(to_label, row_cost(row, place))
+    for place in range(row_stop, degree(edges, tail)):
+        cost = scaled(out_edge(edges, tail, place)[2], costs.scale)
         least = min(least, cost)
-        if len(edges.shifts) <= place < len(edges.shifts) + edges.label_planes:
+        if grid_planes <= place < planes:
             to_label = min(to_label, cost)
-    limit = min(to_label, MISSING - 1) - least
-    for place in range(degree(edges, tail)):
-        head, cost = integer_edge(costs, tail, place)
-        key, entry, edge = cost - least, entries[uint64(stop)], tight[uint64(count)]
-        entry["key"], entry["tail"], entry["head"], entry["place"] = key, tail, head, place
-        edge["tail"], edge["head"], edge["place"] = tail, head, place
-        count += key == 0
-        stop += uint64(key - 1) < uint64(limit)  # 0 < key <= limit
-    node["stop"], node["offset"], node["depth"] = stop, 0, 0
+    least = min(least, to_label)
+    limit, ends = min(to_label, MISSING - 1) - least, (node["start"], count)
+    for place in range(grid_stop):
+        edge = row_cost(row, place) - least, tail, tail + edges.shifts[uint64(place)], place
+        ends = _sort_edge(edge, limit, entries, tight, ends)
+    for place in range(grid_stop, row_stop):
+        edge = row_cost(row, place) - least, tail, row_terminal(edges, row, place), place
+        ends = _sort_edge(edge, limit, entries, tight, ends)
+    for place in range(row_stop, degree(edges, tail)):
+        _, head, real = out_edge(edges, tail, place)
+        edge = scaled(real, costs.scale) - least, tail, head, place
+        ends = _sort_edge(edge, limit, entries, tight, ends)
+    node["stop"], node["offset"], node["depth"] = ends[0], 0, 0
     node["limit"] = limit if to_label < MISSING else NO_LIMIT
-    return count
+    return ends[1]
 
 
 @inlined
@@ -65,23 +84,21 @@ def tighten_by_scan(
     leaders: Indices, entries: Records, group: Any, tight: Records, count: int
 ) -> int:
     """Lower a merged group's costs until an edge out of it is tight, and number all that are."""
-    start, leader, limit = group["start"], group["leader"], group["limit"]
-    stop, least = start, NO_LIMIT
-    for at in range(start, group["stop"]):
-        entry = entries[uint64(at)]
-        key = entry["key"]
-        is_kept = (leaders[uint32(entry["head"])] != leader) & (key <= limit)
-        entries[uint64(stop)] = entry
-        stop += is_kept
-        least = min(least, key | (int64(is_kept) - 1) & NO_LIMIT)
-    # Tight edges stay in the list: at the next scan they no longer leave the group.
+    start, stop, leader, least = group["start"], group["stop"], group["leader"], NO_LIMIT
     for at in range(start, stop):
         entry = entries[uint64(at)]
-        entry["key"] = key = entry["key"] - least
-        _make_tight(tight, count, entry)
-        count += key == 0
-    group["stop"], group["limit"] = stop, _lowered(limit, least)
-    return count
+        # An edge within the group gets a key past any limit: 0 less 1 has every bit set.
+        difference = int64(leaders[uint32(entry["head"])] ^ leader)
+        entry["key"] = key = entry["key"] | ((difference - 1) & NO_LIMIT)
+        least = min(least, key)
+    limit, ends = min(group["limit"], NO_LIMIT - 1) - least, (start, count)
+    for at in range(start, stop):
+        entry = entries[uint64(at)]
+        tail, head, place = int64(entry["tail"]), int64(entry["head"]), int64(entry["place"])
+        edge = entry["key"] - least, tail, head, place
+        ends = _sort_edge(edge, limit, entries, tight, ends)
+    group["stop"], group["limit"] = ends[0], _lowered(group["limit"], least)
+    return ends[1]
 
 
 @subkernel
@@ -102,7 +119,7 @@ def meld_heaps(leaders: Indices, entries: Records, parts: Records, leader: int, 
             entry = entries[uint64(at)]
             cost = entry["key"] - part["offset"]
             if (cost <= limit) & (leaders[uint32(entry["head"])] != leader):
-                push(entries, start, size, cost + offset, at)
+                push(entries, start, int64(size), cost + offset, at)
                 size += 1
     first["start"], first["stop"], first["offset"] = start, start + size, offset
 
@@ -116,7 +133,9 @@ def tighten_by_heap(
     cheapest, count = entries[uint64(start)], first
     while size and (count == first or cheapest["key"] == offset):
         offset = cheapest["key"]
-        _make_tight(tight, count, cheapest)
+        edge = tight[uint64(count)]
+        edge["tail"], edge["head"] = cheapest["tail"], cheapest["head"]
+        edge["place"] = cheapest["place"]
         count += leaders[uint32(cheapest["head"])] != group["leader"]
         pop(entries, start, size)
         size -= 1
@@ -141,7 +160,21 @@ def _lowered(limit: int, amount: int) -> int:
 
 
 @inlined
-def _make_tight(tight: Records, number: int, entry: Any) -> None:
-    """Record a candidate as the tight edge of this number."""
-    edge = tight[uint64(number)]
-    edge["tail"], edge["head"], edge["place"] = entry["tail"], entry["head"], entry["place"]
+def _sort_edge(
+    edge: tuple[int, int, int, int],
+    limit: int,
+    entries: Records,
+    tight: Records,
+    ends: tuple[int, int],
+) -> tuple[int, int]:
+    """Append an edge to the tight edges at cost 0, or else to the candidates unless past `limit`.
+
+    `edge` is its reduced cost, tail, head and place. `ends` are those of `entries` and `tight`;
+    the new ones are returned. Both records are written, since that is quicker than a branch.
+    """
+    key, tail, head, place = edge
+    entry, made_tight = entries[uint64(ends[0])], tight[uint64(ends[1])]
+    entry["key"], entry["tail"], entry["head"], entry["place"] = key, tail, head, place
+    made_tight["tail"], made_tight["head"], made_tight["place"] = tail, head, place
+    is_candidate = uint64(key - 1) < uint64(limit)  # 0 < key <= limit
+    return ends[0] + is_candidate, ends[1] + (key == 0)
