@@ -19,7 +19,7 @@ def add_label(summary: Summary, label: int, probabilities: NDArray[np.float32]) 
 
 
 @inlined
-def add_probability(summary: Summary, node: int, label: int, probability: Any) -> None:
+def add_probability(summary: Summary, node: Any, label: int, probability: Any) -> None:
     """`add_label` for one node."""
     best, confidence, at = summary.best, summary.confidence, uint64(node)
     best[at] = label if probability > confidence[at] else best[at]

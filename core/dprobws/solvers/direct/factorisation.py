@@ -101,12 +101,12 @@ class Factorisation:
         factor = self.factor._replace(exits=exits)
         if len(exits):
             workspace = self._workspaces.take(sizes.workspace[job])
-            self._eliminate(job, workspace, factor, np.int64(0), is_again=True)
+            self._eliminate(job, workspace, factor, 0, is_again=True)
             self._workspaces.give_back(workspace)
         return factor
 
     def _eliminate(
-        self, job: int, workspace: Numbers, factor: Factor, exits_at: np.int64, is_again: bool
+        self, job: int, workspace: Numbers, factor: Factor, exits_at: int, is_again: bool
     ) -> None:
         entries, weights, tile_updates = self._matrix
         fronts, step_time = self._schedule.fronts(job), STEP_TIMES[weights.dtype]

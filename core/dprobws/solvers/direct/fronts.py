@@ -117,17 +117,16 @@ def move_to_parent(
     fixed, border, size, stride = front_shape(tree, front)
     parent_fixed, _, _, parent_stride = front_shape(tree, tree.parents[front])
     columns = tree.parent_columns[tree.border_starts[front] :]
-    for first_row in range(fixed, border, 16):
-        run = 0
-        while run < border:
-            stop = run + 1
-            while stop < border and columns[stop] - columns[run] == stop - run:
-                stop += 1
-            for row in range(first_row, min(first_row + 16, border)):
-                here = start + (row - fixed) * stride + run
-                there = target_start + (columns[row] - parent_fixed) * parent_stride + columns[run]
-                _move_run(target, there, source, here, stop - run)
-            run = stop
+    run_starts, run_count = np.empty(border + 1, np.int64), 0
+    for column in range(border + 1):
+        if column in (0, border) or columns[column] != columns[column - 1] + 1:
+            run_starts[run_count], run_count = column, run_count + 1
+    for row in range(fixed, border):
+        here = start + (row - fixed) * stride
+        there = target_start + (columns[row] - parent_fixed) * parent_stride
+        for run in range(run_count - 1):
+            first, stop = run_starts[uint64(run)], run_starts[uint64(run + 1)]
+            _move_run(target, there + columns[uint64(first)], source, here + first, stop - first)
     for row in range(fixed, size):
         for column in range(border & -lanes(zero) if row < border else 0, size, lanes(zero)):
             store(source, start + (row - fixed) * stride + column, zero)

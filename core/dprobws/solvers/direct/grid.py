@@ -1,12 +1,14 @@
 """Elimination of a 2-D grid: tiles in batches, then the separators between them in fronts."""
 
-from functools import partial
+from collections.abc import Callable
+from functools import lru_cache, partial
 
 import numpy as np
 
 from dprobws.graph import Graph
 from dprobws.result import Summary
 from dprobws.runtime.kernels import kernel
+from dprobws.runtime.threads import thread_count
 from dprobws.solvers.arrays import Edges, Indices
 from dprobws.solvers.direct.accuracy import STEP_TIMES, PrecisionLoss
 from dprobws.solvers.direct.buffers import aligned
@@ -19,8 +21,13 @@ from dprobws.solvers.direct.tile_substitution import back_substitute_tiles
 from dprobws.solvers.direct.tile_weights import Scratch, TileInputs
 from dprobws.solvers.direct.tiles import eliminate_tiles
 from dprobws.solvers.direct.tree import FIRST_LABEL, TIME, group_by, plan_tree
-from dprobws.solvers.direct.weights import box_weights
+from dprobws.solvers.direct.weights import BoxWeights, box_weights
 from dprobws.solvers.simd.vectors import lane_count
+
+# A larger grid saves memory by weighing its edges again for back substitution.
+_MOST_NODES_FOR_ALL_WEIGHTS = 2**21
+
+_Weigher = Callable[[int], BoxWeights]
 
 
 def fits_grid(graph: Graph, node_labels: Indices) -> bool:
@@ -56,14 +63,17 @@ class GridSystem(System):
         self._by_job = last_first[order]
 
     def solve(self, mu: float, number: np.dtype, keep: bool) -> Summary:
-        summarise = partial(self._summarise, mu, number)
-        return self._solve(np.empty(0, number), keep, summarise, partial(self._updates, mu, number))
+        is_small = self.edges.node_count <= _MOST_NODES_FOR_ALL_WEIGHTS
+        cached = lru_cache(None if is_small else 2 * thread_count())
+        weigh = cached(partial(self._weigh, mu, number))
+        summarise, updates = partial(self._summarise, weigh), partial(self._updates, weigh, number)
+        return self._solve(np.empty(0, number), keep, summarise, updates)
 
-    def _updates(self, mu: float, number: np.dtype, job: int) -> TileUpdates:
+    def _updates(self, weigh: _Weigher, number: np.dtype, job: int) -> TileUpdates:
         tiles = self._tiles_of(job)
         if not len(tiles):
             return TileUpdates.none(number)
-        inputs, scratch = self._prepare(tiles, mu, number)
+        inputs, scratch = self._prepare(tiles, weigh(job))
         lanes = lane_count(number.itemsize)
         size = RING * (RING + scratch.extra_count) * lanes
         numbers = aligned(-(-len(tiles) // lanes) * size, number, np.empty)
@@ -71,13 +81,11 @@ class GridSystem(System):
         columns = _update_columns(self._tiles, tiles, self._columns, scratch.extra_count)
         return TileUpdates(numbers, self._tiles.fronts[tiles], columns, RING)
 
-    def _summarise(
-        self, mu: float, number: np.dtype, job: int, solutions: Solutions, summary: Summary
-    ) -> None:
+    def _summarise(self, weigh: _Weigher, job: int, solutions: Solutions, summary: Summary) -> None:
         tiles = self._tiles_of(job)
         tiles = tiles[solutions.widths[self._tiles.fronts[tiles]] > FIRST_LABEL]
         if len(tiles):
-            inputs, scratch = self._prepare(tiles, mu, number)
+            inputs, scratch = self._prepare(tiles, weigh(job))
             known = self.tree, solutions, self._columns
             if not back_substitute_tiles(inputs, tiles, scratch, *known, summary):
                 raise PrecisionLoss
@@ -85,12 +93,16 @@ class GridSystem(System):
     def _tiles_of(self, job: int) -> Indices:
         return self._by_job[self._job_starts[job] : self._job_starts[job + 1]]
 
-    def _prepare(self, tiles: Indices, mu: float, number: np.dtype) -> tuple[TileInputs, Scratch]:
-        """What the tile kernels read, and their scratch space."""
-        plan, starts, corners = self._plan, self._tiles.label_starts, self._tiles.corners[tiles]
-        ends = zip(corners.min(0).tolist(), corners.max(0).tolist(), self._tiles[:2], strict=True)
+    def _weigh(self, mu: float, number: np.dtype, job: int) -> BoxWeights:
+        """The weights in the box round a job's tiles."""
+        corners, shape = self._tiles.corners[self._tiles_of(job)], self._tiles[:2]
+        ends = zip(corners.min(0).tolist(), corners.max(0).tolist(), shape, strict=True)
         box = (range(max(first, 0), min(last + SIDE, size)) for first, last, size in ends)
-        weights = box_weights(self.edges, mu, number, self._tiles.width, *box)
+        return box_weights(self.edges, mu, number, self._tiles.width, *box)
+
+    def _prepare(self, tiles: Indices, weights: BoxWeights) -> tuple[TileInputs, Scratch]:
+        """What the tile kernels read, and their scratch space."""
+        plan, starts, number = self._plan, self._tiles.label_starts, weights.planes.dtype
         extra_count = FIRST_LABEL + int((starts[tiles + 1] - starts[tiles]).max())
         planes = len(self.edges.shifts) + self.edges.label_planes
         sizes = NODES * planes, NODES * extra_count, NODES + EXITS_AT_ONCE, len(plan.exits)

@@ -17,7 +17,7 @@ Value = TypeVar("Value")
 
 # Multiplications per job: a share of the whole, but enough to hide Python's overhead, and few
 # enough to stay in the cache.
-_JOB_SHARE = 1 / 48
+_JOB_SHARE = 1 / 24
 _LEAST_JOB_WORK = 2.5e7
 _MOST_JOB_WORK = 1e9
 # A factor of more entries keeps only the fronts with more than `_LEAST_JOB_WORK` below them. The

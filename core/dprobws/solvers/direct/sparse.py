@@ -62,8 +62,9 @@ class SparseSystem(System):
         numbers, tails, heads, fronts = _list_entries(edges, nodes, variables, pivot_starts)
         needs = np.tile(fronts, 2), np.append(tails, heads)
         tree, columns = plan_tree(front_parents, pivot_starts, *needs)
-        by_front = group_by(fronts, len(front_parents))
-        super().__init__(edges, tree, Entries(*by_front, *columns.reshape(2, -1), numbers))
+        starts, order = group_by(fronts, len(front_parents))
+        entries = Entries(starts, order, columns[: len(tails)], columns[len(tails) :], numbers)
+        super().__init__(edges, tree, entries)
         self.variables = variables
         """Each node's variable: its label's if it is a seed, and -1 if it reaches none."""
         self._nodes, self._node_labels = nodes, node_labels[: graph.node_count]

@@ -47,7 +47,7 @@ def edge_weights(edges: Edges, mu: float, number: np.dtype) -> Numbers:
 def box_weights(
     edges: Edges, mu: float, number: np.dtype, grid_width: int, rows: range, columns: range
 ) -> BoxWeights:
-    """A part of `edge_weights`. Computing it twice is quicker than keeping all of them."""
+    """A part of `edge_weights`."""
     size, width = len(rows) * len(columns), len(columns)
     planes = np.empty(size * (len(edges.shifts) + edges.label_planes), number)
     listed = np.empty(len(edges.listed_costs), number)
