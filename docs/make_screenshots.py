@@ -69,7 +69,8 @@ def review(user: User) -> None:
 
 
 def direction(user: User) -> None:
-    user.begin(sample_session("direction"))
+    for _ in range(2):  # The table must not show the time that loading the kernels took.
+        user.begin(sample_session("direction"))
     user.window.commands["directions"].trigger()
     user.keys("T")
     shoot(user, "window-direction")

@@ -193,8 +193,10 @@ class RandomUser:
                 labels = fresh.result(method).labels
                 self.checks["slide export" if snapshot.in_regions else "export"] += 1
                 expected = np.where(labels == (state.background or 0), 0, labels)
-                if not np.array_equal(np.load(path), expected):
-                    self.fault(f"{path.name} differs from a fresh solve by {method}")
+                if not np.array_equal(found := np.load(path), expected):
+                    count = (found != expected).sum() if found.shape == expected.shape else "all"
+                    name = f"{path.name}, of {snapshot.picture.path},"
+                    self.fault(f"{name} differs from a fresh {method} solve in {count} pixels")
 
     # Dialogs
 
@@ -204,13 +206,10 @@ class RandomUser:
         if isinstance(dialog, QMessageBox):
             button = self.random.choice([b for b in dialog.buttons() if "Details" not in b.text()])
             self.actions.append(f"{dialog.text()} [{button.text()}]")
+            if " --" in dialog.text() + dialog.informativeText():
+                self.fault(f"advice on the command's options: {dialog.text()}")
             button.click()
         elif self.export_path and isinstance(dialog, ExportDialog):
-            # Edits that were under way when the export was asked for must be in by now.
-            if self.controller.slow_edits.busy:
-                self.fault("an export did not wait for an edit")
-            snapshot = self.controller.session.snapshot()
-            self.exports.append((self.export_path, snapshot, self.window.grid.method))
             dialog.format.setCurrentIndex(0)
             dialog.accept()
         elif isinstance(dialog, QFileDialog):
@@ -327,7 +326,14 @@ class RandomUser:
         if self.window.commands["export tracks"].isEnabled() and self.random.random() < 0.5:
             self.export_film()
         elif (action := self.window.commands["export"]).isEnabled():
-            self.export_path = self.outputs / f"labels-{len(self.actions)}.npy"
+            self.export_path = path = self.outputs / f"labels-{len(self.actions)}.npy"
+
+            def expect():
+                snapshot = self.controller.session.snapshot()
+                self.exports.append((path, snapshot, self.window.grid.method))
+
+            # The export must hold the edits under way, and nothing that comes after them.
+            self.controller.slow_edits.when_done(expect)
             action.trigger()
             self.user.wait_for(lambda: not self.controller.slow_edits.busy)
             self.export_path = None

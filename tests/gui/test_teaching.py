@@ -77,6 +77,19 @@ def test_a_folder_becomes_one_table_with_the_corrections(user, folder):
     assert {row["source"] for row in rows_of(folder / "review.csv")} == {"yours"}
 
 
+def test_ending_a_review_early_puts_the_corrections_in_the_table(user, folder):
+    user.open(folder / "a.png")
+    mark_three(user)
+    for key in "F3", "Shift+F3":
+        user.keys(key)
+        user.settle()
+    before = len(rows_of(folder / "objects.csv"))
+    user.keys("Shift+J", "Del")
+    user.window.commands["end review"].trigger()
+    user.settle()
+    assert len(rows_of(folder / "objects.csv")) == before - 1
+
+
 def test_applying_can_be_cancelled_and_never_replaces_the_users_work(user, folder):
     user.open(folder / "b.png")
     user.drag(CENTRES[0])

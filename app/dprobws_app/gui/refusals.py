@@ -14,10 +14,7 @@ def needs_whole_graph(controller: Controller) -> str:
 
 def needs_whole_search(controller: Controller) -> str:
     if controller.in_regions:
-        return (
-            "This image is too large to search in the window. Accept a few objects, and give "
-            "the project to the command: dprobws segment IMAGE --like PROJECT."
-        )
+        return "This image is too large to search here. Use: dprobws segment IMAGE --like PROJECT"
     return ""
 
 

@@ -96,7 +96,7 @@ def objects_menu(
 
 
 def teaching_entries(controller: Controller, finding: Finding, review: Review) -> list[Entry]:
-    of_folder = on_file(controller)
+    of_folder, too_large = on_file(controller), partial(needs_whole_search, controller)
     of_review = partial(Command, listed=lambda: review.folder)
     return [
         on_work(controller)(
@@ -106,7 +106,7 @@ def teaching_entries(controller: Controller, finding: Finding, review: Review) -
             FIND_KEY,
             "auto-fix",
             "Seed every other object that is like those you have marked",
-            refusal=partial(needs_whole_search, controller),
+            refusal=too_large,
         ),
         of_folder(
             "apply to folder",
@@ -116,6 +116,7 @@ def teaching_entries(controller: Controller, finding: Finding, review: Review) -
             "folder-multiple-image",
             "Segment the folder's other images like this one. Your own work is kept",
             enabled=lambda: controller.session.state.has_work,
+            refusal=too_large,
         ),
         of_folder("review", "Re&view the folder's proposals", review.resume),
         of_folder(
