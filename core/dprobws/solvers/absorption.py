@@ -45,6 +45,8 @@ class AbsorptionSolver:
     is_planar: bool = False
     tries_single: bool = True
     """False saves an attempt in float32 that is known to fail its checks."""
+    stands_for_volume: bool = False
+    """Whether a graph without a grid comes from a volume, and so has its tolerance."""
 
     def solve(self, mu: float) -> tuple[Summary, ProbabilityRows]:
         """Solve for a finite `mu`. A large table of probabilities is left until it is asked for."""
@@ -81,7 +83,7 @@ class AbsorptionSolver:
             return self._eliminate(mu, keep)
         from dprobws.solvers.iterative import solve_iteratively
 
-        tolerance = _VOLUME_TOLERANCE if is_volume else _GRAPH_TOLERANCE
+        tolerance = _VOLUME_TOLERANCE if is_volume or self.stands_for_volume else _GRAPH_TOLERANCE
         try:
             return solve_iteratively(graph, self.node_labels, self.label_count, mu, keep, tolerance)
         except ConvergenceError:

@@ -100,7 +100,10 @@ def pose_ties(
     kept = tails != heads
     ties = Graph.from_edges(unit_count + label_count, tails[kept], heads[kept], costs[kept])
     node_labels = free_then_seeds(unit_count, label_count)
-    solver = AbsorptionSolver(ties, node_labels, label_count, is_planar)
+    is_volume = len(graph.shape) == 3
+    solver = AbsorptionSolver(
+        ties, node_labels, label_count, is_planar, stands_for_volume=is_volume
+    )
     return TieProblem(solver, mu, places[members])
 
 

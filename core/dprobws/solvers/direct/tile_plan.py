@@ -9,6 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from dprobws.graph import Step
 from dprobws.solvers.arrays import Indices
@@ -39,6 +40,8 @@ class TilePlan(NamedTuple):
     earlier_starts: Indices
     earlier: Indices
     """The eliminated nodes that each node steps to, in the order of elimination."""
+    shared_exits: Indices
+    """For a node that forms a supernode with the next three, the number of their common exits."""
 
 
 @cache
@@ -74,6 +77,9 @@ def plan_tile(steps: tuple[Step, ...]) -> TilePlan:
     filling = np.arange(EXITS_AT_ONCE) < -exits.sum(axis=1, keepdims=True) % EXITS_AT_ONCE
     exit_rows, exit_nodes = np.nonzero(np.hstack([exits, filling]))
     earlier_rows, from_last = np.nonzero(exits[::-1].T)
+    # Each node of a supernode steps to the next one, and otherwise to the same nodes as that does.
+    follows = (exits[1:] == exits[:-1] | np.eye(NODES - 1, NODES, dtype=bool)).all(axis=1)
+    has_three = sliding_window_view(follows, 3).all(axis=1)
     parts = (
         node_of[:-1].reshape(SIDE, SIDE),
         pixels,
@@ -83,5 +89,6 @@ def plan_tile(steps: tuple[Step, ...]) -> TilePlan:
         exit_nodes,
         np.searchsorted(earlier_rows, np.arange(NODES + 1)),
         NODES - 1 - from_last,
+        np.pad(has_three * exits[:-3].sum(axis=1), (3, 0)),
     )
     return TilePlan(*(np.ascontiguousarray(part, np.int32) for part in parts))

@@ -60,21 +60,61 @@ def _build_row(plan: TilePlan, scratch: Scratch, node: int) -> None:
     """Build a node's row of the factor, by left-looking updates from the earlier nodes."""
     zero, row = vector(scratch.row), scratch.row
     spacing, planes = lanes(zero), plan.neighbours.shape[1]
-    extra_span = scratch.extra_count * spacing
     for plane in range(planes):
         if plan.neighbours[node, plane] >= 0:
             weight = load(zero, scratch.planes, (plane * NODES + plan.places[node]) * spacing)
             store(row, plan.neighbours[node, plane] * spacing, weight)
-    for turn in range(plan.earlier_starts[uint64(node)], plan.earlier_starts[uint64(node + 1)]):
+    turn, last_turn = int64(plan.earlier_starts[node]), plan.earlier_starts[node + 1]
+    while turn < last_turn:
         eliminated = int64(plan.earlier[uint64(turn)])
+        if plan.shared_exits[uint64(eliminated)] and eliminated - 3 > node:
+            _add_supernode(plan, scratch, node, eliminated)
+            turn += 4
+            continue
+        weight = _take_weight(scratch, node, eliminated, zero)
         first, stop = plan.exit_starts[uint64(eliminated)], plan.exit_starts[uint64(eliminated + 1)]
-        weight = load(zero, row, eliminated * spacing)
-        store(row, eliminated * spacing, zero)
         for entry in range(first, stop, EXITS_AT_ONCE):
             _add_four(plan.exits, scratch, entry, weight)
-        for at in range(0, extra_span, spacing):
-            absorbed = weight * load(zero, scratch.extras, eliminated * extra_span + at)
-            add_first(scratch.extras, node * extra_span + at, absorbed, spacing)
+        turn += 1
+
+
+@inlined
+def _take_weight(scratch: Scratch, node: int, eliminated: int, more: Any) -> Any:
+    """Remove the row's weight to an eliminated node, and pass it and `more` on to the extras."""
+    zero = vector(scratch.row)
+    spacing = lanes(zero)
+    span = scratch.extra_count * spacing
+    weight = load(zero, scratch.row, eliminated * spacing) + more
+    store(scratch.row, eliminated * spacing, zero)
+    for at in range(0, span, spacing):
+        absorbed = weight * load(zero, scratch.extras, eliminated * span + at)
+        add_first(scratch.extras, node * span + at, absorbed, spacing)
+    return weight
+
+
+@inlined
+def _add_supernode(plan: TilePlan, scratch: Scratch, node: int, first: int) -> None:
+    """Update the row by four nodes from `first` down, with one store for each common exit."""
+    zero, exits, count = vector(scratch.row), scratch.exits, plan.shared_exits[uint64(first)]
+    spacing, starts = lanes(zero), plan.exit_starts
+    a, b, c, d = starts[first], starts[first - 1], starts[first - 2], starts[first - 3]
+    # After their common exits, the nodes list each other in ascending order.
+    of_a = _take_weight(scratch, node, first, zero)
+    more = of_a * load(zero, exits, (a + count + 2) * spacing)
+    of_b = _take_weight(scratch, node, first - 1, more)
+    more = of_a * load(zero, exits, (a + count + 1) * spacing)
+    more += of_b * load(zero, exits, (b + count + 1) * spacing)
+    of_c = _take_weight(scratch, node, first - 2, more)
+    more = of_a * load(zero, exits, (a + count) * spacing)
+    more += of_b * load(zero, exits, (b + count) * spacing)
+    more += of_c * load(zero, exits, (c + count) * spacing)
+    of_d = _take_weight(scratch, node, first - 3, more)
+    for i in range(count):
+        weight = of_a * load(zero, exits, (a + i) * spacing)
+        weight += of_b * load(zero, exits, (b + i) * spacing)
+        weight += of_c * load(zero, exits, (c + i) * spacing)
+        weight += of_d * load(zero, exits, (d + i) * spacing)
+        add_first(scratch.row, plan.exits[uint64(d + i)] * spacing, weight, spacing)
 
 
 @inlined
