@@ -14,12 +14,14 @@ import numba
 from platformdirs import user_cache_dir
 
 from dprobws.runtime import compiling
+from dprobws.runtime.link_only import LinkOnlyCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 KERNELS: list[Any] = []
 """Those that Python calls, from the modules that have been imported."""
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_SUBKERNEL_OPTIONS = {"_nrt": False, "no_cpython_wrapper": True, "pipeline_class": LinkOnlyCompiler}
 _SETTING_FOLDER = threading.Lock()
 
 
@@ -36,13 +38,12 @@ def fast_kernel(function: Function) -> Function:
 
 def subkernel(function: Function) -> Function:
     """Compile a function that only kernels call. It counts no references, so cannot allocate."""
-    return cast(Function, numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(**_SUBKERNEL_OPTIONS, **_OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:
     """A `subkernel` so small and so hot that every caller gets its own copy."""
-    options = {"_nrt": False, "no_cpython_wrapper": True, "forceinline": True, **_OPTIONS}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(forceinline=True, **_SUBKERNEL_OPTIONS, **_OPTIONS)(function))
 
 
 def _cached(dispatcher: Any, function: Function) -> Function:
