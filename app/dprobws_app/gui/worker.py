@@ -114,7 +114,8 @@ class Worker(QObject):
             receiver, outcome = None, None
         except Exception as error:
             receiver, outcome = call.failed or self._failed, error
-        self._posted.emit(lambda: self._finish(call, receiver, outcome))
+        if not self._is_stopped:  # Qt may have deleted this object with the closed window.
+            self._posted.emit(lambda: self._finish(call, receiver, outcome))
 
     def _run_posted(self, function: Callable[[], None]) -> None:
         function()

@@ -100,7 +100,9 @@ class Problem:
         if named.max(initial=0) > np.iinfo(ids.dtype).max:
             ids = ids.astype(named.dtype)
         ids = np.append(ids, named.astype(ids.dtype))
-        self.label_ids, positions = np.unique(ids, return_inverse=True)
+        # Sorting millions of seeds would be slow and hold the GIL, so each run gives one id.
+        self.label_ids = np.unique(np.append(ids[:1], ids[1:][ids[1:] != ids[:-1]]))
+        positions = np.searchsorted(self.label_ids, ids)
         node_labels = np.full(seeds.size + len(named), FREE, np.int32)
         node_labels[seeded], node_labels[seeds.size :] = np.split(positions, [len(seeded)])
         self.graph, self.node_labels = prune(graph, node_labels)
