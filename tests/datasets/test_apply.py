@@ -83,6 +83,21 @@ def test_accepted_objects_without_seeds_are_work(photos, like):
     assert apply_to_folder(photos, [like]).reviews[-1].object_ids == [7]
 
 
+def test_a_partly_marked_taught_image_is_counted_whole_unless_it_is_done(photos, like, tmp_path):
+    session = Session(read_image(photos / "a.png"), like.seeds)
+    session.set_background(1)
+    session.save(photos / "a.dprobws")
+    saved, out = session.path.read_bytes(), tmp_path / "out"
+    words = ["batch", str(photos), "--like", str(session.path), "-o", str(out), "-j1", "--force"]
+    for count in 6, 1:
+        assert main(words) == 0 and counts_in(out) == COUNTS | {"a.png": count}
+        assert len(np.unique(Image.open(out / "a.png"))) == 1 + count
+        apply_to_folder(photos, [session], tmp_path / "library")
+        assert counts_in(tmp_path / "library") == COUNTS | {"a.png": count}
+        assert session.path.read_bytes() == saved and not (photos / ".dprobws-proposals").exists()
+        Progress(Folder(photos)).set_done(photos / "a.png")
+
+
 def test_a_proofread_mask_can_teach(photos, like):
     session = Session(discs(5))
     session.import_objects(ndimage.label(discs(5) > 100)[0])

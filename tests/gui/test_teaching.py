@@ -77,6 +77,15 @@ def test_a_folder_becomes_one_table_with_the_corrections(user, folder):
     assert {row["source"] for row in rows_of(folder / "review.csv")} == {"yours"}
 
 
+def test_a_partly_marked_image_is_finished_before_the_folder_is_counted(user, folder):
+    user.open(folder / "a.png")
+    mark_three(user)
+    user.keys("Shift+F3")
+    user.settle()
+    assert [row["image"] for row in rows_of(folder / "objects.csv")].count("a.png") == 8
+    assert count_objects(Session.open(folder / "a.dprobws")) == 8
+
+
 def test_ending_a_review_early_puts_the_corrections_in_the_table(user, folder):
     user.open(folder / "a.png")
     mark_three(user)

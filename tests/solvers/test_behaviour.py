@@ -104,7 +104,7 @@ def test_a_watcher_can_cancel_and_leaves_denormals_as_they_were():
 
     with watching(cancel_midway), pytest.raises(Cancelled):
         solve(*noisy_problem())
-    assert reports[0] == "Weighing edges"
+    assert reports[0] == "Solving"
     assert np.float32(1e-30) * np.float32(1e-10) > 0
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from dprobws.datasets.completion import with_the_rest
 from dprobws.datasets.large_images import segment_to_table, table_path
 from dprobws.datasets.review import (
     OBJECTS_NAME,
@@ -54,8 +55,10 @@ def apply_to_folder(
 ) -> ApplyReport:
     """Segment a folder's images like some others, and write their projects and one table.
 
-    An image that has work of the user's, or is marked done, is measured as it is. An earlier
-    proposal that nobody has edited is replaced. If the job is cancelled, the projects so far stay.
+    An image that has work of the user's, or is marked done, is measured as it is. But a taught
+    image in which only some objects are marked is measured with the rest, though it is not changed.
+    An earlier proposal that nobody has edited is replaced. If the job is cancelled, the projects so
+    far stay.
     An image of over 32 megapixels, or that does not fit in memory, is segmented in tiles. It gets
     ``NAME-labels.ome.zarr`` and ``NAME-objects.csv`` in place of a project.
 
@@ -117,7 +120,9 @@ def _apply(recipe: Recipe, target: Target, taught: Snapshot | None, place: Path)
     files = InputFiles(target.image)
     if not (taught or target.is_the_users) and needs_tiles(recipe, files, Overrides()):
         return _apply_in_tiles(recipe, target.image, place)
-    snapshot, doubt = (taught, None) if taught else target.load(recipe, files, Overrides())
+    snapshot, doubt = (
+        (with_the_rest(taught), None) if taught else target.load(recipe, files, Overrides())
+    )
     result = snapshot.solve(shown_variant(snapshot)).result
     if doubt:
         target.save(snapshot, doubt)

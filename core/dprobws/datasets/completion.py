@@ -8,13 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from dprobws.datasets.progress import Progress
 from dprobws.labels import Label, class_of, default_label
 from dprobws.pipeline.solution import Variant
+from dprobws.session.folder import Folder
 from dprobws.session.session import Session
+from dprobws.session.snapshot import Snapshot
 from dprobws.session.state import State
 from dprobws.teaching.examples import Example, read_example, require_whole
 from dprobws.teaching.proposals import Corrections, ProposalLog
-from dprobws.teaching.training import teach_examples
+from dprobws.teaching.rest import find_rest
+from dprobws.teaching.training import MOST_LEFT_OUT, teach_examples
 from dprobws.tiles import LabelTiles
 
 TITLE = "Find the rest"
@@ -69,6 +73,34 @@ def add_the_rest(session: Session, found: ProposalLog, given: ProposalLog) -> Co
         session.state.is_used(label.id) for label in session.labels if label.id not in areas
     )
     return Completion(added, len(withdrawn), total)
+
+
+def is_partly_marked(snapshot: Snapshot) -> bool:
+    """Whether only some objects of a taught image are marked, so that its count would be too low.
+
+    That is never so if it is marked done, or if its seeds come from a proposal: then the user has
+    left the others out on purpose.
+    """
+    picture, state = snapshot.picture, snapshot.state
+    if snapshot.in_regions or state.costs.link_similar:
+        return False
+    if picture.path and Progress(Folder(picture.path.parent)).is_done(picture.path):
+        return False
+    logs = ProposalLog(picture, "found"), ProposalLog(picture, "given")
+    if any(log.corrections(state) for log in logs):
+        return False
+    marked = sum(state.is_used(label.id) for label in state.labels if not label.background)
+    return len(find_rest(snapshot).objects) > MOST_LEFT_OUT * marked
+
+
+def with_the_rest(snapshot: Snapshot) -> Snapshot:
+    """A taught image as it is counted: with the rest, if it is partly marked. Nothing is saved."""
+    if not is_partly_marked(snapshot):
+        return snapshot
+    session = Session.from_state(snapshot.picture, snapshot.state, snapshot.source)
+    unsaved = replace(snapshot.picture, path=None)
+    add_the_rest(session, ProposalLog(unsaved, "found"), ProposalLog(unsaved, "given"))
+    return session.snapshot()
 
 
 def _reject_deleted(session: Session, corrections: list[Corrections]) -> None:

@@ -46,7 +46,7 @@ _SEEDED_OVERLAP = 0.01
 # Marked objects are clumps if they are this many times as large as the found ones.
 _CLUMP = 1.4
 # Unmarked objects were left out on purpose if they are at most this share of the marked ones.
-_MOST_LEFT_OUT = 0.15
+MOST_LEFT_OUT = 0.15
 # The shares of the samples.
 _OBJECT_SHARE = 1.0
 _NEAR_SHARE = 0.7
@@ -149,7 +149,7 @@ class _Lesson:
         unmarked = (regions.means(found.objects, self.objects > 0) < _OVERLAP) & ~rejected
         unmarked[0] = False
         added = regions.keep(found.objects, unmarked & (found.mean_probabilities > _SURE))
-        is_partly_marked = added.max() > _MOST_LEFT_OUT * len(self.labels)
+        is_partly_marked = added.max() > MOST_LEFT_OUT * len(self.labels)
         if not is_partly_marked:
             added[:] = 0
         objects = np.where(

@@ -119,21 +119,20 @@ def _segment_and_export(job: ImageJob) -> Outcome:
     started = time.perf_counter()
     lesson = job.lesson
     if lesson:
-        snapshot, doubt = lesson.target.load(lesson.recipe, job.files, job.overrides)
+        snapshot, doubt, origin = lesson.load(job.files, job.overrides)
     else:
-        snapshot, doubt = load_snapshot(job.files, job.overrides), None
+        snapshot, doubt, origin = load_snapshot(job.files, job.overrides), None, None
     picture, state = snapshot.picture, snapshot.state
     paths = [_checked_path(job, destination, picture) for destination in job.destinations]
     with naming_file(job.files.source):
         results = [snapshot.solve(Variant(method)).result for method in job.methods]
-    note = saved_labels_note(snapshot)
+    note = saved_labels_note(snapshot) or origin
     review = None
     outputs: list[Path] = []
     if lesson:
         with delaying_exit():
             review = lesson.finish(snapshot, results[0], doubt, job.only)
         outputs += [Path(review["project"])] if review["project"] else []
-        note = note or lesson.note
     del snapshot  # Frees the pipeline's caches before the export needs memory.
     rows = [_row(result, state) for result in results]
     for destination, path in zip(job.destinations, paths, strict=True):

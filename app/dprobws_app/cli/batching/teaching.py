@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from dprobws.datasets.completion import with_the_rest
 from dprobws.datasets.review import (
     OBJECTS_NAME,
     REVIEW_NAME,
@@ -17,7 +18,7 @@ from dprobws.datasets.review import (
 )
 from dprobws.datasets.targets import Target, find_targets
 from dprobws.result import Result
-from dprobws.session.loading import Overrides
+from dprobws.session.loading import InputFiles, Overrides
 from dprobws.session.snapshot import Snapshot
 from dprobws.teaching.recipe import Doubt, Recipe
 from dprobws_app.cli.batching.job import ImageJob, Outcome, plain_columns
@@ -33,13 +34,21 @@ class Lesson:
     target: Target
     key: str
     recipe: Recipe = field(repr=False)
+    is_taught: bool
     table_names = (OBJECTS_NAME, REVIEW_NAME)
 
-    @property
-    def note(self) -> str | None:
-        if self.target.own:
-            return f"it is reported from your project {self.target.own.name}"
-        return self.target.note
+    def load(
+        self, files: InputFiles, overrides: Overrides
+    ) -> tuple[Snapshot, Doubt | None, str | None]:
+        """The work to report, the doubt if it is proposed, and a note on where it is from."""
+        snapshot, doubt = self.target.load(self.recipe, files, overrides)
+        if not self.target.own:
+            return snapshot, doubt, self.target.note
+        counted = with_the_rest(snapshot) if self.is_taught else snapshot
+        note = f"it is reported from your project {self.target.own.name}"
+        if counted is not snapshot:
+            note += ", with the like objects that are not marked there"
+        return counted, doubt, note
 
     def finish(
         self, snapshot: Snapshot, result: Result, doubt: Doubt | None, only: Collection[int] | None
@@ -67,12 +76,15 @@ class BatchTeaching:
         if folder.is_dir():
             check_tables(folder)
         self._folder, self._key, self._recipe = folder, digest(like), Recipe.of_projects(like)
+        self._like = {path.resolve() for path in like}
         images = {one.name: one.files.source for one in listing.pairings if not one.problem}
         targets = find_targets([*images.values()], folder, overrides)
         self._targets = dict(zip(images, targets, strict=True))
 
     def prepare(self, job: ImageJob) -> ImageJob:
-        return replace(job, lesson=Lesson(self._targets[job.name], self._key, self._recipe))
+        target = self._targets[job.name]
+        is_taught = target.own is not None and target.own.resolve() in self._like
+        return replace(job, lesson=Lesson(target, self._key, self._recipe, is_taught))
 
     def by_size(self, jobs: list[ImageJob]) -> tuple[list[ImageJob], list[ImageJob]]:
         """The jobs that are solved whole, and those whose images are too large for that."""

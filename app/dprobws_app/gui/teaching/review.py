@@ -13,7 +13,9 @@ from dprobws.datasets.progress import Status
 from dprobws.errors import InputError
 from dprobws.io.project import open_project
 from dprobws.session.folder import PROPOSAL
+from dprobws.session.session import Session
 from dprobws.session.snapshot import Snapshot
+from dprobws.teaching.proposals import ProposalLog
 from dprobws.tiles import LabelTiles
 from dprobws.views.view import Style
 from dprobws_app.gui.actions import Actions
@@ -106,6 +108,7 @@ class Review(QWidget):
             self._tell(report)
             self._begin(folder, queue)
 
+        self._controller.slow_edits.run("Learning from this image", _finish_marking)
         self._once_saved(work, finish, "Learning from this image")
 
     def resume(self) -> None:
@@ -256,6 +259,15 @@ class Review(QWidget):
         elif self.folder:
             left = len(self._left)
             self.text.setText(f"Images left to check: {left:,}. This is not one of them.")
+
+
+def _finish_marking(draft: Session) -> None:
+    """Find the rest first, or a partly marked image would enter the table with too few objects."""
+    from dprobws.datasets.completion import add_the_rest, is_partly_marked
+
+    if is_partly_marked(draft.snapshot()):
+        picture = draft.picture
+        add_the_rest(draft, ProposalLog(picture, "found"), ProposalLog(picture, "given"))
 
 
 def _if_proposed(project: Path, seeds: LabelTiles) -> LabelTiles | None:

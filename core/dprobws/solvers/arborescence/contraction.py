@@ -3,6 +3,7 @@
 import math
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numba import int64
@@ -156,7 +157,7 @@ def _part_magnitudes(costs: Costs) -> tuple[float, float]:
     """`_magnitudes` of some costs. They are compared as bits, which vectorises."""
     least, largest = _INFINITY_BITS, 0
     for i in range(len(costs)):
-        magnitude = np.float64(costs[i]).view(np.int64) & (2**63 - 1)
+        magnitude: Any = np.float64(costs[i]).view(np.int64) & (2**63 - 1)
         least = min(least, magnitude if magnitude else _INFINITY_BITS)
         largest = max(largest, magnitude if magnitude < _INFINITY_BITS else 0)
     return np.int64(least).view(np.float64), np.int64(largest).view(np.float64)
