@@ -19,6 +19,7 @@ import numpy as np
 from PIL import Image
 from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtWidgets import QApplication
+from scipy.ndimage import gaussian_filter
 
 from benchmarks.harness import exact_walker, photo_scenes, seconds
 from dprobws.session.session import Session
@@ -27,6 +28,7 @@ from dprobws_app.gui.warm_up import warm_up_when_idle
 from tests.gui.user import User, scripted_user
 
 MOVES = 24
+REACH = 100
 
 
 @contextmanager
@@ -159,6 +161,14 @@ def measure_photographs(user: User, data: Path, folder: Path, width: int, height
     )
 
 
+def object_near(user: User, centre: np.ndarray) -> np.ndarray:
+    """The place within a panel of `centre` that differs most from its surroundings."""
+    box = tuple(slice(middle - REACH, middle + REACH) for middle in centre)
+    values = gaussian_filter(user.session.picture.read(box).mean(-1), 4)
+    place = np.unravel_index(np.abs(values - np.median(values)).argmax(), values.shape)
+    return centre - REACH + place
+
+
 def measure_slide(user: User, slide: Path, folder: Path) -> None:
     """It is opened through a link, so that no project is written beside it."""
     print(slide.name)
@@ -176,11 +186,13 @@ def measure_slide(user: User, slide: Path, folder: Path) -> None:
             pause(user)
         zoom(user, 20)
     user.move(at(user, 0.5))
+    spot = object_near(user, at(user, 0.5).astype(int))
     with longest_hold("painting and accepting"):
         press(user, "Ctrl+0")
-        sweep(user, at(user, 0.5) + np.linspace((0, 0), (4, 4), 4))
+        sweep(user, spot + np.linspace((0, 0), (2, 2), 3))
         press(user, "Return", "Ctrl+S")
         user.settle()
+    assert user.session.state.accepted, "nothing was accepted"
     print(f"  from opening to the first frame {first:.2f} s")
 
 
