@@ -1,14 +1,11 @@
 """Arrays for kernels to work in."""
 
-from collections import defaultdict
+import threading
 from collections.abc import Callable
 
 import numpy as np
 
 from dprobws.solvers.arrays import Numbers
-
-# Larger workspaces are few, and keeping them would raise the peak memory.
-_LARGEST_KEPT_BYTES = 2**24
 
 
 def aligned(count: int, number: np.dtype, make: Callable[..., Numbers] = np.zeros) -> Numbers:
@@ -18,23 +15,38 @@ def aligned(count: int, number: np.dtype, make: Callable[..., Numbers] = np.zero
     return padded[skip : skip + count]
 
 
-class Workspaces:
-    """Zeroed arrays that are used again, since the system's fresh pages are slow. Thread-safe."""
+class Pool:
+    """Keeps arrays for the next job or solve, since the system's fresh pages are slow.
 
-    def __init__(self, number: np.dtype) -> None:
-        self._number = number
-        self._spare: dict[int, list[Numbers]] = defaultdict(list)
+    Any thread may use it. The oldest arrays are dropped to stay within `most_bytes`.
+    """
 
-    def take(self, count: int) -> Numbers:
-        """At least `count` zeros."""
-        length = 2 ** int(count).bit_length()
-        if length * self._number.itemsize > _LARGEST_KEPT_BYTES:
-            return aligned(count, self._number)
-        try:
-            return self._spare[length].pop()
-        except IndexError:
-            return aligned(length, self._number)
+    def __init__(self, make: Callable[..., Numbers], most_bytes: int) -> None:
+        self._make, self._most_bytes = make, most_bytes
+        self._spare: list[Numbers] = []
+        self._lock = threading.Lock()
 
-    def give_back(self, zeros: Numbers) -> None:
-        if len(zeros) in self._spare:
-            self._spare[len(zeros)].append(zeros)
+    def take(self, count: int, number: np.dtype) -> Numbers:
+        """An array of at least `count` numbers."""
+        with self._lock:
+            fitting = [
+                (len(array), at)
+                for at, array in enumerate(self._spare)
+                if array.dtype == number and count <= len(array) <= 2 * count
+            ]
+            if fitting:
+                return self._spare.pop(min(fitting)[1])
+        # With room to spare, since the next stroke changes the sizes a little.
+        return aligned(count + count // 8, number, self._make)
+
+    def give_back(self, array: Numbers) -> None:
+        if 0 < array.nbytes <= self._most_bytes:
+            with self._lock:
+                self._spare.append(array)
+                while sum(one.nbytes for one in self._spare) > self._most_bytes:
+                    del self._spare[0]
+
+
+# Enough for about a megapixel. Arrays must be all zero when they go back to the first.
+WORKSPACES = Pool(np.zeros, 100 * 2**20)
+FACTORS = Pool(np.empty, 200 * 2**20)

@@ -7,7 +7,7 @@ import numpy as np
 
 from dprobws.solvers.arrays import Numbers
 from dprobws.solvers.direct.accuracy import STEP_TIMES, PrecisionLoss
-from dprobws.solvers.direct.buffers import Workspaces
+from dprobws.solvers.direct.buffers import FACTORS, WORKSPACES
 from dprobws.solvers.direct.factor import Factor
 from dprobws.solvers.direct.fronts import Entries, TileUpdates, factorise_fronts, move_to_parent
 from dprobws.solvers.direct.schedule import Schedule
@@ -47,10 +47,9 @@ class Factorisation:
     ) -> None:
         self._tree, self._schedule, self._matrix = tree, schedule, matrix
         self._negligible, number = negligible, matrix.weights.dtype
-        self._workspaces = Workspaces(number)
         exit_starts = np.cumsum([0, *schedule.sizes.kept_exits])
         self.factor = Factor(
-            np.empty(exit_starts[-1], factor_format),
+            FACTORS.take(exit_starts[-1], factor_format),
             np.empty(len(tree.parents), np.int64),
             schedule.is_kept,
             np.empty(schedule.strip_starts[-1], bool),
@@ -61,21 +60,21 @@ class Factorisation:
         finished: dict[int, Numbers] = {}
 
         def run(job: int) -> None:
-            workspace = self._workspaces.take(schedule.sizes.workspace[job])
+            workspace = WORKSPACES.take(schedule.sizes.workspace[job], number)
             with flushed_denormals():
                 for child in schedule.children[job]:
                     move_to_parent(tree, schedule.roots[child], finished[child], 0, workspace, 0)
-                    self._workspaces.give_back(finished.pop(child))
+                    WORKSPACES.give_back(finished.pop(child))
                 self._eliminate(job, workspace, self.factor, exit_starts[job], is_again=False)
             finished[job] = workspace
 
         schedule.run_up(run, STAGE)
-        self._workspaces = Workspaces(number)
 
     def back_substitute(self, use: Callable[[int, Solutions], None], negligible: float) -> None:
         """Pass each job's solutions to `use`, on any thread, once for each batch of labels.
 
-        A front has no column for a label that is nowhere above `negligible` in it.
+        A front has no column for a label that is nowhere above `negligible` in it. This uses the
+        factor up.
         """
         tree, schedule = self._tree, self._schedule
 
@@ -93,6 +92,7 @@ class Factorisation:
             wanted = np.array([TIME, DROPPED, *labels[first : first + at_once]], np.int32)
             above = Solutions.above_root(tree, wanted, self.factor.exits.dtype)
             schedule.run_down(run, above, STAGE)
+        FACTORS.give_back(self.factor.exits)
 
     def _factor_again(self, job: int) -> Factor:
         """The factor of a job's fronts that were not kept."""
@@ -100,9 +100,9 @@ class Factorisation:
         exits = np.empty(sizes.other_exits[job], self.factor.exits.dtype)
         factor = self.factor._replace(exits=exits)
         if len(exits):
-            workspace = self._workspaces.take(sizes.workspace[job])
+            workspace = WORKSPACES.take(sizes.workspace[job], self._matrix.weights.dtype)
             self._eliminate(job, workspace, factor, 0, is_again=True)
-            self._workspaces.give_back(workspace)
+            WORKSPACES.give_back(workspace)
         return factor
 
     def _eliminate(
