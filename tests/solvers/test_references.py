@@ -11,7 +11,7 @@ from skimage import data, segmentation
 
 from dprobws import Graph, solve
 from dprobws.graph import GRID_STEPS, step_slices
-from dprobws.solvers.direct import factorisation, schedule
+from dprobws.solvers.direct import factorisation, grid, schedule
 from tests.forests import eliminated_probabilities, enumerate_forests
 
 FIGURE_1 = {
@@ -115,7 +115,9 @@ def test_nested_basins_keep_their_faint_exits(depth):
 @pytest.mark.parametrize(("planes", "labels", "links"), [(4, 2, 0), (8, 7, 0), (4, 40, 300)])
 def test_a_grid_of_many_jobs(planes, labels, links, monkeypatch):
     monkeypatch.setattr(factorisation, "_VALUES_AT_ONCE", 1)  # Labels take several passes.
-    if labels > 2:  # Small fronts are eliminated twice.
+    if labels > 2:  # Tiles are eliminated twice.
+        monkeypatch.setattr(grid, "_MOST_NODES_TO_KEEP_TILES", 0)
+    if labels > 7:  # So are small fronts.
         monkeypatch.setattr(schedule, "_LARGEST_WHOLE_FACTOR", 0)
     rng = np.random.default_rng(planes)
     graph = Graph.from_grid(rng.exponential(2, (planes, 200, 230)))

@@ -49,4 +49,4 @@ class Pool:
 
 # Enough for about a megapixel. Arrays must be all zero when they go back to the first.
 WORKSPACES = Pool(np.zeros, 100 * 2**20)
-FACTORS = Pool(np.empty, 200 * 2**20)
+FACTORS = Pool(np.empty, 240 * 2**20)

@@ -29,8 +29,8 @@ class Matrix(NamedTuple):
     entries: Entries
     weights: Numbers
     """Those of the entries, in the number format of the elimination."""
-    tile_updates: Callable[[int], TileUpdates] | None = None
-    """Gives the Schur complements of the tiles below a job's fronts."""
+    tile_updates: Callable[[int, bool], TileUpdates] | None = None
+    """From a job and `is_again`, the Schur complements of the tiles below its fronts."""
 
 
 class Factorisation:
@@ -117,7 +117,7 @@ class Factorisation:
             workspace,
             entries,
             weights,
-            tile_updates(job) if tile_updates else TileUpdates.none(weights.dtype),
+            tile_updates(job, is_again) if tile_updates else TileUpdates.none(weights.dtype),
             step_time,
             Dropping.below(self._negligible, step_time),
             factor,

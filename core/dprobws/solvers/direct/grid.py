@@ -1,17 +1,13 @@
 """Elimination of a 2-D grid: tiles in batches, then the separators between them in fronts."""
 
-from collections.abc import Callable
-from functools import lru_cache, partial
-
 import numpy as np
 
 from dprobws.graph import Graph
 from dprobws.result import Summary
 from dprobws.runtime.kernels import kernel
-from dprobws.runtime.threads import thread_count
-from dprobws.solvers.arrays import Edges, Indices
+from dprobws.solvers.arrays import Edges, Indices, Numbers
 from dprobws.solvers.direct.accuracy import STEP_TIMES, PrecisionLoss
-from dprobws.solvers.direct.buffers import aligned
+from dprobws.solvers.direct.buffers import FACTORS, aligned
 from dprobws.solvers.direct.dissection import Tiles, dissect, find_tile_variables
 from dprobws.solvers.direct.fronts import Entries, TileUpdates
 from dprobws.solvers.direct.substitution import Solutions
@@ -19,15 +15,13 @@ from dprobws.solvers.direct.system import System, seed_variables
 from dprobws.solvers.direct.tile_plan import EXITS_AT_ONCE, NODES, RING, SIDE, plan_tile
 from dprobws.solvers.direct.tile_substitution import back_substitute_tiles
 from dprobws.solvers.direct.tile_weights import Scratch, TileInputs
-from dprobws.solvers.direct.tiles import eliminate_tiles
+from dprobws.solvers.direct.tiles import TileFactors, eliminate_tiles
 from dprobws.solvers.direct.tree import FIRST_LABEL, TIME, group_by, plan_tree
 from dprobws.solvers.direct.weights import BoxWeights, box_weights
 from dprobws.solvers.simd.vectors import lane_count
 
-# A larger grid saves memory by weighing its edges again for back substitution.
-_MOST_NODES_FOR_ALL_WEIGHTS = 2**21
-
-_Weigher = Callable[[int], BoxWeights]
+# A larger grid saves memory by eliminating its tiles again for back substitution.
+_MOST_NODES_TO_KEEP_TILES = 1_100_000
 
 
 def fits_grid(graph: Graph, node_labels: Indices) -> bool:
@@ -63,54 +57,69 @@ class GridSystem(System):
         self._by_job = last_first[order]
 
     def solve(self, mu: float, number: np.dtype, keep: bool) -> Summary:
-        is_small = self.edges.node_count <= _MOST_NODES_FOR_ALL_WEIGHTS
-        cached = lru_cache(None if is_small else 2 * thread_count())
-        weigh = cached(partial(self._weigh, mu, number))
-        summarise, updates = partial(self._summarise, weigh), partial(self._updates, weigh, number)
+        kept: dict[int, TileFactors] = {}
+        is_small = self.edges.node_count <= _MOST_NODES_TO_KEEP_TILES
+
+        def updates(job: int, is_again: bool) -> TileUpdates:
+            tiles = self._tiles_of(job)
+            if not len(tiles):
+                return TileUpdates.none(number)
+            factors, numbers = self._eliminate(tiles, mu, number, is_small or is_again, True)
+            if factors.stride:
+                kept[job] = factors
+            columns = _update_columns(self._tiles, tiles, self._columns, factors.extra_count)
+            return TileUpdates(numbers, self._tiles.fronts[tiles], columns, RING)
+
+        def summarise(job: int, solutions: Solutions, summary: Summary) -> None:
+            tiles, factors = self._tiles_of(job), kept.pop(job, None)
+            if solutions.widths[self._tiles.fronts[tiles]].max(initial=0) > FIRST_LABEL:
+                factors = factors or self._eliminate(tiles, mu, number, True, False)[0]
+                layout, known = (self._plan, self._tiles), (self.tree, solutions, self._columns)
+                if not back_substitute_tiles(*layout, tiles, factors, *known, summary):
+                    raise PrecisionLoss
+                FACTORS.give_back(factors.numbers)
+
         return self._solve(np.empty(0, number), keep, summarise, updates)
-
-    def _updates(self, weigh: _Weigher, number: np.dtype, job: int) -> TileUpdates:
-        tiles = self._tiles_of(job)
-        if not len(tiles):
-            return TileUpdates.none(number)
-        inputs, scratch = self._prepare(tiles, weigh(job))
-        lanes = lane_count(number.itemsize)
-        size = RING * (RING + scratch.extra_count) * lanes
-        numbers = aligned(-(-len(tiles) // lanes) * size, number, np.empty)
-        eliminate_tiles(inputs, tiles, scratch, numbers)
-        columns = _update_columns(self._tiles, tiles, self._columns, scratch.extra_count)
-        return TileUpdates(numbers, self._tiles.fronts[tiles], columns, RING)
-
-    def _summarise(self, weigh: _Weigher, job: int, solutions: Solutions, summary: Summary) -> None:
-        tiles = self._tiles_of(job)
-        tiles = tiles[solutions.widths[self._tiles.fronts[tiles]] > FIRST_LABEL]
-        if len(tiles):
-            inputs, scratch = self._prepare(tiles, weigh(job))
-            known = self.tree, solutions, self._columns
-            if not back_substitute_tiles(inputs, tiles, scratch, *known, summary):
-                raise PrecisionLoss
 
     def _tiles_of(self, job: int) -> Indices:
         return self._by_job[self._job_starts[job] : self._job_starts[job + 1]]
 
-    def _weigh(self, mu: float, number: np.dtype, job: int) -> BoxWeights:
-        """The weights in the box round a job's tiles."""
-        corners, shape = self._tiles.corners[self._tiles_of(job)], self._tiles[:2]
+    def _eliminate(
+        self, tiles: Indices, mu: float, number: np.dtype, keeps_factors: bool, has_updates: bool
+    ) -> tuple[TileFactors, Numbers]:
+        """These tiles' factors and their Schur complements, as far as they are asked for."""
+        starts, lanes = self._tiles.label_starts, lane_count(number.itemsize)
+        extra_count = FIRST_LABEL + int((starts[tiles + 1] - starts[tiles]).max())
+        batches = -(-len(tiles) // lanes)
+        size = (len(self._plan.exits) + NODES * extra_count) * lanes
+        if keeps_factors:
+            factors = TileFactors(FACTORS.take(batches * size, number), size, extra_count)
+        else:
+            factors = TileFactors(aligned(size, number, np.empty), 0, extra_count)
+        count = has_updates * batches * RING * (RING + extra_count) * lanes
+        updates, step_time = aligned(count, number, np.empty), STEP_TIMES[number]
+        weights = self._weigh(tiles, mu, number)
+        inputs = TileInputs(
+            self._heads, weights, self._node_labels, self._plan, self._tiles, step_time
+        )
+        eliminate_tiles(inputs, tiles, self._scratch(extra_count, number), factors, updates)
+        return factors, updates
+
+    def _weigh(self, tiles: Indices, mu: float, number: np.dtype) -> BoxWeights:
+        """The weights in the box round these tiles."""
+        corners, shape = self._tiles.corners[tiles], self._tiles[:2]
         ends = zip(corners.min(0).tolist(), corners.max(0).tolist(), shape, strict=True)
         box = (range(max(first, 0), min(last + SIDE, size)) for first, last, size in ends)
         return box_weights(self.edges, mu, number, self._tiles.width, *box)
 
-    def _prepare(self, tiles: Indices, weights: BoxWeights) -> tuple[TileInputs, Scratch]:
-        """What the tile kernels read, and their scratch space."""
-        plan, starts, number = self._plan, self._tiles.label_starts, weights.planes.dtype
-        extra_count = FIRST_LABEL + int((starts[tiles + 1] - starts[tiles]).max())
-        planes = len(self.edges.shifts) + self.edges.label_planes
-        sizes = NODES * planes, NODES * extra_count, NODES + EXITS_AT_ONCE, len(plan.exits)
-        buffers = (aligned(size * lane_count(number.itemsize), number) for size in sizes)
-        step_time = STEP_TIMES[number]
-        inputs = TileInputs(self._heads, weights, self._node_labels, plan, self._tiles, step_time)
-        lookups = np.zeros(self.label_count, np.int32), np.empty_like(plan.node_at)
-        return inputs, Scratch(extra_count, *lookups, *buffers)
+    def _scratch(self, extra_count: int, number: np.dtype) -> Scratch:
+        """Without `extras` and `exits`, which lie in the factors."""
+        lanes, nothing = lane_count(number.itemsize), np.empty(0, number)
+        plane_count = len(self.edges.shifts) + self.edges.label_planes
+        planes = aligned(NODES * plane_count * lanes, number, np.empty)
+        row = aligned((NODES + EXITS_AT_ONCE) * lanes, number)
+        lookups = np.zeros(self.label_count, np.int32), np.empty_like(self._plan.node_at)
+        return Scratch(extra_count, *lookups, planes, nothing, row, nothing)
 
 
 @kernel

@@ -38,7 +38,7 @@ class System(ABC):
         weights: Numbers,
         pivots: Numbers | None = None,
         negligible: float = 0.0,
-        tile_updates: Callable[[int], TileUpdates] | None = None,
+        tile_updates: Callable[[int, bool], TileUpdates] | None = None,
     ) -> Factorisation:
         """Eliminate every front, or raise `PrecisionLoss`. See `Matrix` and `Factorisation`."""
         sizes = self.schedule.sizes
@@ -53,7 +53,7 @@ class System(ABC):
         weights: Numbers,
         keep: bool,
         summarise: Callable[[int, Solutions, Summary], None],
-        tile_updates: Callable[[int], TileUpdates] | None = None,
+        tile_updates: Callable[[int, bool], TileUpdates] | None = None,
     ) -> Summary:
         """`summarise` adds the labels in a job's solutions to the shares of its nodes."""
         count = self.edges.node_count

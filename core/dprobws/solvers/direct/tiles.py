@@ -1,6 +1,6 @@
 """Elimination inside tiles, a batch at a time, with one tile in each SIMD lane."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from numba import int64, uint64
 
@@ -13,17 +13,32 @@ from dprobws.solvers.direct.tree import TIME
 from dprobws.solvers.simd.vectors import lanes, load, reciprocal, store, vector
 
 
+class TileFactors(NamedTuple):
+    """For each batch, its `Scratch.exits` and then its `Scratch.extras`."""
+
+    numbers: Numbers
+    stride: int
+    """From one batch to the next. With 0, each overwrites the last."""
+    extra_count: int
+
+
 @kernel
-def eliminate_tiles(inputs: TileInputs, tiles: Indices, scratch: Scratch, updates: Numbers) -> None:
-    """Write the tiles' Schur complements, as `TileUpdates.numbers`."""
-    spacing = lanes(vector(scratch.row))
+def eliminate_tiles(
+    inputs: TileInputs, tiles: Indices, scratch: Scratch, factors: TileFactors, updates: Numbers
+) -> None:
+    """Write the tiles' factors and, unless `updates` is empty, their `TileUpdates.numbers`."""
+    count, extra_of_label, targets, planes, _, row, _ = scratch
+    spacing = lanes(vector(row))
     for first in range(0, len(tiles), spacing):
-        update = updates[first * RING * (RING + scratch.extra_count) :]
-        eliminate_batch(inputs, tiles[first : first + spacing], scratch, update)
+        exits = factors.numbers[first // spacing * factors.stride :]
+        extras = exits[len(inputs.plan.exits) * spacing :][: NODES * count * spacing]
+        own = Scratch(count, extra_of_label, targets, planes, extras, row, exits)
+        update = updates[first * RING * (RING + count) :]
+        _eliminate_batch(inputs, tiles[first : first + spacing], own, update)
 
 
 @subkernel
-def eliminate_batch(inputs: TileInputs, batch: Indices, scratch: Scratch, update: Numbers) -> None:
+def _eliminate_batch(inputs: TileInputs, batch: Indices, scratch: Scratch, update: Numbers) -> None:
     """Eliminate the inner nodes. Unless `update` is empty, write the Schur complement to it."""
     gather_weights(inputs, batch, scratch)
     zero, row, plan = vector(scratch.row), scratch.row, inputs.plan
