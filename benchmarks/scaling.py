@@ -24,8 +24,8 @@ TOOLS: dict[str, tuple[Callable[..., Any], float]] = {
     "DProbWS": (segment, np.inf),
     "Power watershed": (partial(segment, method="power-watershed"), np.inf),
     "Forest": (partial(segment, method="forest"), np.inf),
-    WALKER: (exact_walker, 3e6),
-    "OpenCV grabCut": (grab_cut, 3e6),
+    WALKER: (exact_walker, 1.1e6),
+    "OpenCV grabCut": (grab_cut, 1.1e6),
     "scikit-image watershed": (
         lambda image, seeds: watershed(filters.sobel(color.rgb2gray(image)), seeds),
         np.inf,
@@ -34,7 +34,7 @@ TOOLS: dict[str, tuple[Callable[..., Any], float]] = {
 
 
 def measure(data: Path, tool: str, shape: tuple[int, int], dots: int = 0) -> tuple[float, float]:
-    """Seconds and the process's peak GiB. With `dots`, that many labels replace the strokes."""
+    """Warm seconds, and the first run's peak GiB. With `dots`, that many labels are the seeds."""
     run = TOOLS[tool][0]
     run(*next(photo_scenes(data, (256, 256), 1)))
     image, seeds = next(photo_scenes(data, shape, 1))
@@ -42,8 +42,8 @@ def measure(data: Path, tool: str, shape: tuple[int, int], dots: int = 0) -> tup
         seeds = np.zeros_like(seeds)
         for label, (y, x) in enumerate(np.random.default_rng(0).integers(0, shape, (dots, 2)), 1):
             seeds[y : y + 5, x : x + 5] = label
-    first = seconds(partial(run, image, seeds), 1)
-    return seconds(partial(run, image, seeds)) if first < 1.5 else first, peak_gib()
+    first, peak = seconds(partial(run, image, seeds), 1), peak_gib()
+    return seconds(partial(run, image, seeds), 5 if first < 2.5 else 1), peak
 
 
 def plot(figures: dict[str, list[tuple[float, ...]]], path: Path) -> None:
@@ -75,7 +75,7 @@ def main() -> None:
             for shape in SHAPES
             if shape[0] * shape[1] <= most
         ]
-        cells = (f"{time:.2f} s, {memory:.1f} GiB" for _, time, memory in figures[tool])
+        cells = (f"{time:.2f} s, {memory:.2f} GiB" for _, time, memory in figures[tool])
         print(f"| {tool} | {' | '.join(cells)} |", flush=True)
     print(f"12 megapixels take {figures['DProbWS'][-1][1] / figures[WALKER][1][1]:.1f} T")
     for shape, (_, two, _) in zip(SHAPES[1::3], figures["DProbWS"][1::3], strict=True):

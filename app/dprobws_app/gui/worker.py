@@ -1,5 +1,7 @@
 """Running work off the interface thread."""
 
+import os
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,6 +15,7 @@ from dprobws.errors import Cancelled
 from dprobws.runtime.progress import watching
 
 _REPORT_SECONDS = 0.1
+_NICENESS = 10
 
 
 @dataclass(eq=False)
@@ -89,6 +92,10 @@ class Worker(QObject):
         self._queue.put(None)
 
     def _serve(self) -> None:
+        # With every core busy, the interface thread would wait its turn. Only Linux has a niceness
+        # for each thread, which the solvers' threads inherit.
+        if sys.platform == "linux":
+            os.nice(_NICENESS)
         while call := self._queue.get():
             call.started = True
             if not call.cancelled:
