@@ -93,6 +93,7 @@ def test_a_signature_survives_as_plain_values():
     from dprobws.runtime.kernels import KERNELS
 
     dprobws.segment(np.random.default_rng(0).random((40, 40)), np.diag([1, *[0] * 38, 2]))
+    dprobws.segment(np.eye(3), np.diag([1, 0, 2]), "forest")  # Its kernels take records.
     used = [signature for kernel in KERNELS for signature in kernel.signatures]
     assert len(used) > 10
     for signature in used:

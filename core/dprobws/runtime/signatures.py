@@ -24,7 +24,10 @@ def encode(kind: Any) -> Any:
     if isinstance(kind, types.BaseTuple | tuple):
         return [encode(item) for item in kind]
     if isinstance(kind, types.Array):
-        return f"{kind.dtype} {kind.ndim} {kind.layout}" + ("" if kind.mutable else " readonly")
+        form = f"{encode(kind.dtype)} {kind.ndim} {kind.layout}"
+        return form if kind.mutable else f"{form} readonly"
+    if isinstance(kind, types.Record):
+        return ",".join(f"{name}:{field}" for name, field in kind.members)
     return str(kind)
 
 
@@ -38,7 +41,8 @@ def decode(plain: Any) -> Any:
     if plain == "none":
         return types.none
     dtype, *array = plain.split()
-    scalar = numba.from_dtype(np.dtype(dtype))
+    fields = [tuple(field.split(":")) for field in dtype.split(",")]
+    scalar = numba.from_dtype(np.dtype(fields if ":" in dtype else dtype))
     if not array:
         return scalar
     return types.Array(scalar, int(array[0]), array[1], readonly="readonly" in array)
