@@ -7,6 +7,8 @@ import numba
 import numpy as np
 from numba import types
 
+_ALIGNED = "aligned/"
+
 
 def name_of(named: Any) -> str:
     return f"{named.__module__}:{named.__name__}"
@@ -27,7 +29,8 @@ def encode(kind: Any) -> Any:
         form = f"{encode(kind.dtype)} {kind.ndim} {kind.layout}"
         return form if kind.mutable else f"{form} readonly"
     if isinstance(kind, types.Record):
-        return ",".join(f"{name}:{field}" for name, field in kind.members)
+        fields = ",".join(f"{name}:{field}" for name, field in kind.members)
+        return f"{_ALIGNED}{fields}" if kind.aligned else fields
     return str(kind)
 
 
@@ -41,8 +44,8 @@ def decode(plain: Any) -> Any:
     if plain == "none":
         return types.none
     dtype, *array = plain.split()
-    fields = [tuple(field.split(":")) for field in dtype.split(",")]
-    scalar = numba.from_dtype(np.dtype(fields if ":" in dtype else dtype))
+    fields = [tuple(field.split(":")) for field in dtype.removeprefix(_ALIGNED).split(",")]
+    scalar = numba.from_dtype(np.dtype(fields if ":" in dtype else dtype, dtype.startswith(_ALIGNED)))
     if not array:
         return scalar
     return types.Array(scalar, int(array[0]), array[1], readonly="readonly" in array)
