@@ -45,7 +45,9 @@ def decode(plain: Any) -> Any:
         return types.none
     dtype, *array = plain.split()
     fields = [tuple(field.split(":")) for field in dtype.removeprefix(_ALIGNED).split(",")]
-    scalar = numba.from_dtype(np.dtype(fields if ":" in dtype else dtype, dtype.startswith(_ALIGNED)))
+    scalar = numba.from_dtype(
+        np.dtype(fields if ":" in dtype else dtype, dtype.startswith(_ALIGNED))
+    )
     if not array:
         return scalar
     return types.Array(scalar, int(array[0]), array[1], readonly="readonly" in array)
