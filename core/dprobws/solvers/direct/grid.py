@@ -74,8 +74,10 @@ class GridSystem(System):
             tiles, factors = self._tiles_of(job), kept.pop(job, None)
             if solutions.widths[self._tiles.fronts[tiles]].max(initial=0) > FIRST_LABEL:
                 factors = factors or self._eliminate(tiles, mu, number, True, False)[0]
-                layout, known = (self._plan, self._tiles), (self.tree, solutions, self._columns)
-                if not back_substitute_tiles(*layout, tiles, factors, *known, summary):
+                known = self.tree, solutions, self._columns
+                if not back_substitute_tiles(
+                    self._plan, self._tiles, tiles, factors, *known, summary
+                ):
                     raise PrecisionLoss
                 FACTORS.give_back(factors.numbers)
 
