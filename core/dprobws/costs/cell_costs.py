@@ -9,11 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from dprobws.costs.links import edges_to
-from dprobws.costs.marks import Marks
+from dprobws.costs.marks import mark_count
 from dprobws.costs.model import Seeding
 from dprobws.costs.nearest_seeds import nearest_seeds
 from dprobws.costs.object_grid import ObjectGrid, logistic, softplus
-from dprobws.costs.seed_list import SeedList
 from dprobws.costs.terms import CostTerms, LabelCosts
 from dprobws.features.filters import Floats
 from dprobws.features.level import Level
@@ -72,7 +71,7 @@ def cell_terms(
     level: Level, seeding: Seeding, heights: Floats, constants: CellConstants = FITTED
 ) -> CostTerms:
     """`heights` is low on walls, at any scale."""
-    count = _mark_count(seeding)
+    count = mark_count(seeding.seeds)
     grid = ObjectGrid(level, level.valid_count / count)
     heights = grid.blur_pixels(heights, _FINE_BLUR)
     known = heights if level.valid is None else heights[level.valid]
@@ -102,10 +101,6 @@ def cell_terms(
     )
 
 
-def _mark_count(seeding: Seeding) -> int:
-    return len(Marks.of(SeedList.of(seeding.seeds)).sizes)
-
-
 def background_edges(level: Level, seeding: Seeding, inside: Floats) -> LabelCosts | None:
     """Edges to a background that has no seeds, from what lies beyond a wall from every seed.
 
@@ -114,7 +109,7 @@ def background_edges(level: Level, seeding: Seeding, inside: Floats) -> LabelCos
     background = seeding.background
     if background is None or np.any((seeding.whole or seeding).seeds == background):
         return None
-    grid = ObjectGrid(level, level.valid_count / _mark_count(seeding))
+    grid = ObjectGrid(level, level.valid_count / mark_count(seeding.seeds))
     slowness = 1 + np.float32(_WALL_SLOWNESS) * np.square(1 - inside)
     spacing = [distance / grid.radius for distance in level.spacing]
     sources = np.minimum(seeding.seeds, 1) * (seeding.seeds != background)

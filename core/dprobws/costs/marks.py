@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -73,6 +73,10 @@ class Marks(NamedTuple):
         extents = np.bincount(self.ranks, self.sizes * np.clip(self.elongations - 1.5, 0, 1))
         np.maximum.at(extents, self.ranks, self.sizes)
         return extents.astype(np.float64)
+
+
+def mark_count(seeds: NDArray[Any]) -> int:
+    return len(Marks.of(SeedList.of(seeds)).sizes)
 
 
 def _group_seeds(

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from dprobws.blocks import connected_pieces
+from dprobws.boxes import padded
 from dprobws.costs.blobs import Blobs
 from dprobws.costs.marks import Marks
 from dprobws.costs.model import Seeding
@@ -267,7 +268,7 @@ def _beyond_necks(grid: ObjectGrid, depths: Floats, cores: Mask, sources: NDArra
     clumps, beyond = connected_pieces(depths > 0), np.zeros_like(cores)
     seeded = np.isin(clumps, clumps[sources != 0]) & (clumps != 0)
     for tight in ndimage.find_objects(seeded.view(np.uint8)):
-        box = tuple(slice(max(side.start - 1, 0), side.stop + 1) for side in tight)
+        box = padded(tight, 1, seeded.shape)
         chances = (seeded[box] * np.where(cores[box], 1, _SEAM_CHANCE)).astype(np.float32)
         radius = float(depths[seeded].max())
         bodies = splitting.split_objects(chances, np.zeros_like(chances), radius, grid.spacing)

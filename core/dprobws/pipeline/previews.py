@@ -149,14 +149,13 @@ class Previews:
 
 def _fine_step(pipeline: Pipeline, costs: CostSettings, coarse: Seeding) -> int | None:
     """The side of the blocks for a preview of many small objects; None if there are too few."""
-    from dprobws.costs.marks import Marks
+    from dprobws.costs.marks import mark_count
     from dprobws.costs.model import CELL_PREVIEWS, InstanceModel
-    from dprobws.costs.seed_list import SeedList
 
     features, model = pipeline.features(costs), pipeline.model(costs)
     if features.coarse_step == 1 or coarse.seeds.ndim == 3 or not isinstance(model, InstanceModel):
         return None
-    count, shape = len(Marks.of(SeedList.of(coarse.seeds)).sizes), features.full.shape
+    count, shape = mark_count(coarse.seeds), features.full.shape
     # Asking the model takes time, which a few strokes should not pay.
     grid = count * CELL_PREVIEWS.blocks_per_mark > coarse.seeds.size and model.preview_grid(coarse)
     if not grid or count * grid.blocks_per_mark <= coarse.seeds.size:

@@ -44,9 +44,12 @@ def _ids_by_side(labels: NDArray[Any], among: list[int]) -> dict[tuple[int, int]
 
 def _seeded_parts(solution: Solution, inputs: Inputs, ids: set[int]) -> Iterator[NDArray[Any]]:
     """For each label, a map of its parts that hold a seed. Others must not grow the region."""
+    if not ids:
+        return
+    seeds = inputs.seeds.read()
     for id in ids:
         own = solution.result.labels == id
-        seeded = shrink_seeds((inputs.seeds.read() == id).view(np.uint8), solution.step) != 0
+        seeded = shrink_seeds((seeds == id).view(np.uint8), solution.step) != 0
         yield ndimage.binary_propagation(seeded, mask=own) * id
 
 
