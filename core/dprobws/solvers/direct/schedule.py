@@ -21,7 +21,7 @@ _JOB_SHARE = 1 / 24
 _LEAST_JOB_WORK = 2.5e7
 _MOST_JOB_WORK = 1e9
 # A factor of more entries keeps only the fronts with more than `_LEAST_JOB_WORK` below them. The
-# rest hold a third of a large grid's factor, and take a tenth of its time to compute again.
+# rest hold about a third of a large grid's factor, and are the quickest to compute again.
 _LARGEST_WHOLE_FACTOR = 2**28
 
 
